@@ -1,0 +1,1 @@
+"""What is made from fitted envelopes: tables, spectra and comparisons."""

@@ -1,0 +1,83 @@
+"""Sampling the envelopes' posterior (Turner and Sahani 2007, section 4), preconditioned by Laplace's approximation."""
+
+import numpy as np
+
+from pad_cli.errors import InputError
+from pad_cli.inference.map import Mode
+from pad_cli.inference.report import Report, Sampling
+from pad_cli.inference.sampler import WARM_UP, diagnose, run_chain
+from pad_cli.model.posterior import Posterior, project, pull_back
+from pad_cli.numerics.smoother import Smoother
+from pad_cli.numerics.workspace import Workspace, spans
+from pad_cli.settings import Settings
+from pad_cli.units import format_seconds
+
+# One transition's cost for each node and envelope, measured on speech on one core of a 2025 server.
+_SECONDS_PER_NODE = 5e-7
+_LONGEST_S = 120.0
+# Neighbouring nodes move together, so diagnostics on every third one miss nothing.
+_DIAGNOSED_EVERY = 3
+_SUMMARY_NODES = 256
+
+
+class _Whitened:
+    """The posterior as Laplace's Gaussian times what that leaves out, in deviations from the Gaussian's mean."""
+
+    def __init__(self, posterior: Posterior, mode: Mode) -> None:
+        self._posterior, self._sites = posterior, mode.expansion
+        self._shift, self._root = self._sites.shift, np.sqrt(self._sites.precision)
+        self._smoother = Smoother(posterior.chain, self._sites.weights, self._sites.precision)
+        self.mean = self._smoother.mean(self._shift)[: len(mode.z)]
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """A prior draw, less its estimate from noisy observations of itself, has the posterior's covariance."""
+        prior = self._posterior.chain.draw(rng, self.mean.shape[1])
+        observed = self._root * project(self._sites.weights, prior) + rng.standard_normal(self._root.shape)
+        return prior - self._smoother.mean(self._root * observed)[: len(prior)]
+
+    def covariance_times(self, vector: np.ndarray) -> np.ndarray:
+        shift = np.zeros_like(self._shift)
+        shift[: len(vector)] = vector
+        return self._smoother.mean(shift)[: len(vector)]
+
+    def potential(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        z = self.mean + position
+        exact, at = self._posterior.expand(z), project(self._sites.weights, z)
+        slope = self._shift - self._sites.precision * at
+        gaussian = float(np.vdot(self._shift + slope, at)) / 2
+        return gaussian - exact.value, pull_back(self._sites.weights, slope) - pull_back(exact.weights, exact.slope)
+
+
+def sample(
+    posterior: Posterior, mode: Mode, core: slice, settings: Settings, stream: int, work: Workspace
+) -> tuple[np.ndarray, Report]:
+    """Over the core, the log of each level's posterior mean and its 2.5%, 50% and 97.5% points: (4, levels, nodes)."""
+    target, outputs = _Whitened(posterior, mode), list(posterior.outputs)
+
+    def keep(position: np.ndarray) -> np.ndarray:
+        return posterior.arguments((target.mean + position)[:, core])[outputs]
+
+    generators = [np.random.default_rng([settings.seed, stream, chain]) for chain in range(settings.chains)]
+    runs = list(work.map(lambda rng: run_chain(target, rng, settings.draws, keep), generators))
+
+    summaries, r_hat, ess = [], 0.0, np.inf
+    for start, stop in spans(runs[0].draws.shape[2], _SUMMARY_NODES):
+        draws = np.stack([run.draws[:, :, start:stop] for run in runs])
+        r_hats, sizes = diagnose(draws[..., ::_DIAGNOSED_EVERY].reshape(*draws.shape[:2], -1))
+        r_hat, ess = max(r_hat, float(r_hats.max())), min(ess, float(sizes.min()))
+        mean = np.log(np.exp(draws, dtype=np.float64).mean(axis=(0, 1)))
+        summaries.append([mean, *np.quantile(draws, [0.025, 0.5, 0.975], axis=(0, 1))])
+    totals = sum(run.divergences for run in runs), sum(run.accepted for run in runs)
+    sampling = Sampling(r_hat, ess, *totals, settings.chains * settings.draws)
+    return np.concatenate(summaries, axis=2), Report(sampling.is_sound, settings.draws, sampling=sampling)
+
+
+def refuse_if_slow(nodes: int, duration_s: float, settings: Settings) -> None:
+    """`nodes` counts those of every channel and band."""
+    estimate_s = nodes * settings.envelopes * settings.chains * (WARM_UP + settings.draws) * _SECONDS_PER_NODE
+    if estimate_s > _LONGEST_S:
+        fits_s = duration_s * _LONGEST_S / estimate_s
+        raise InputError(
+            f"sampling {format_seconds(duration_s)} by HMC would take about {format_seconds(estimate_s)}; "
+            f"take an excerpt with --duration {float(f'{0.9 * fits_s:.2g}'):g}, or use --method ep"
+        )

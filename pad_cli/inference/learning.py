@@ -1,0 +1,178 @@
+"""Learning a level's prior and the dispersion from the signal, by Whittle's approximation to the evidence.
+
+About a fitted log-envelope x, the likelihood is that of Gaussian observations x + (power · e^−κx − 1) / κ. Their
+spectrum is the prior's, over a flat floor set by the dispersion. Fitting that shape gives a new time-scale, a new
+x, and so on for a few rounds.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pad_cli.inference.dispersion import pooling_gain
+from pad_cli.inference.map import find_mode
+from pad_cli.inference.observations import observe
+from pad_cli.inference.power import Power, grid_for, pool_signal
+from pad_cli.inference.windows import Window
+from pad_cli.model.kernels import Matern
+from pad_cli.model.levels import UNENDING_S, Level
+from pad_cli.model.links import Link
+from pad_cli.model.posterior import Posterior
+from pad_cli.numerics.signals import Signal, spread
+from pad_cli.numerics.workspace import Span, Workspace
+
+_ROUNDS = 5
+_EXCERPTS, _EXCERPT_TIMESCALES, _NODES_PER_TIMESCALE = 8, 256, 24
+_BINS_PER_OCTAVE, _CANDIDATES_PER_OCTAVE = 8, 8
+# A carrier's wander is flat only near 0 Hz, so the floor is read no further than this many times the cut-off.
+_BAND_CUTOFFS = 4.0
+# Above this frequency, a rise of the spectrum by this factor is the carrier's pitch and not modulation.
+_LOWEST_PITCH_HZ, _PITCH_RISE = 60.0, 4.0
+# A pure tone would drive the dispersion to zero.
+_LEAST_DISPERSION = 1e-6
+# How far the modulation may stand above the floor at 0 Hz: from barely to a clean tone's.
+_CONTRASTS = np.geomspace(2, 1e12, 60)
+# In nats over no modulation. The best of many candidates gains up to about this much by chance.
+_LEAST_EVIDENCE = 6.0
+
+
+class Lesson(NamedTuple):
+    """A length-scale of `UNENDING_S` means that no modulation was found. `evidence` is relative to that case."""
+
+    timescale_s: float
+    length_scale_s: float
+    information: float
+    candidates_s: np.ndarray
+    evidence: np.ndarray
+
+
+class _Spectrum(NamedTuple):
+    hertz: np.ndarray
+    density: np.ndarray
+    counts: np.ndarray
+
+    def below(self, limit_hz: float) -> "_Spectrum":
+        kept = max(int(np.searchsorted(self.hertz, limit_hz, side="right")), 4)
+        return _Spectrum(*(part[:kept] for part in self))
+
+
+class Source(NamedTuple):
+    """A signal, and how its power is read: about an offset, in units of a scale, as amplitude^exponent."""
+
+    signal: Signal
+    offset: float = 0.0
+    scale: float = 1.0
+    exponent: float = 2.0
+
+
+def learn_level(
+    source: Source, order: int, range_s: tuple[float, float], start_s: float, limit_hz: float, work: Workspace
+) -> Lesson:
+    """The best time-scale in `range_s`, from the spectrum below `limit_hz`, starting at `start_s`."""
+    count = max(round(_CANDIDATES_PER_OCTAVE * math.log2(range_s[1] / range_s[0])), 1) + 1
+    candidates_s = np.geomspace(*range_s, count)
+    lesson = Lesson(range_s[1], UNENDING_S, 2 * source.signal.rate, candidates_s, np.zeros(count))
+    timescale_s = start_s
+    for _ in range(_ROUNDS):
+        spectrum = _working_spectrum(source, order, timescale_s, work)
+        if len(spectrum.hertz) < 4:
+            break
+        top_hz = min(limit_hz, _pitch_valley_hz(spectrum) if range_s[1] > 1 / _LOWEST_PITCH_HZ else math.inf)
+        lesson = _fit_spectrum(spectrum.below(min(top_hz, _BAND_CUTOFFS / timescale_s)), order, candidates_s)
+        if lesson.evidence.max() < _LEAST_EVIDENCE:
+            lesson = lesson._replace(timescale_s=range_s[1], length_scale_s=UNENDING_S)
+        elif top_hz < limit_hz:
+            lesson = _keep_pitch_out(lesson, spectrum, order, top_hz)
+        previous_s, timescale_s = timescale_s, min(lesson.timescale_s, 8 * timescale_s)
+        if abs(math.log(timescale_s / previous_s)) < 0.12:
+            break
+    return lesson
+
+
+def _working_spectrum(source: Source, order: int, timescale_s: float, work: Workspace) -> _Spectrum:
+    """The two-sided spectrum of the working observations over well-spread excerpts, in bins of equal ratio."""
+    signal = source.signal
+    excerpts = spread(signal.frames, math.ceil(_EXCERPT_TIMESCALES * timescale_s * signal.rate), _EXCERPTS)
+    grid = grid_for(signal.excerpt(*excerpts[0]), timescale_s, _NODES_PER_TIMESCALE)
+    level = Level(Matern.from_timescale(order, timescale_s, 2 * signal.rate), 2 * signal.rate, timescale_s)
+
+    def periodogram(span: Span) -> tuple[np.ndarray, float]:
+        moments = pool_signal(signal.excerpt(*span), grid, Workspace()).moments
+        power = Power(grid, moments, source.offset, source.scale)
+        seen = observe(power, Window(0, grid.nodes, slice(None)), level, 0.0, source.exponent)
+        posterior = Posterior(level.prior.chain(grid.step_s), Link(), (seen.own,), np.empty((0, 1)), (0,))
+        mode = find_mode(posterior, seen.rough_log_envelope[None])
+        working = mode.z[0] + mode.expansion.slope[0] / (level.information * grid.step_s)
+        # Differencing flattens the steep spectrum, so that a light taper is enough. Silence and gaps are tapered out.
+        usable = np.convolve(seen.informative > 0.9, np.ones(7), "full")[3:-3] == 7
+        taper = _taper(usable[1:] & usable[:-1], min(4 * _NODES_PER_TIMESCALE, grid.nodes // 6 + 1))
+        return np.abs(np.fft.rfft(np.diff(working) * taper)[1:]) ** 2, float((taper**2).sum())
+
+    if grid.nodes < 16:
+        return _Spectrum(*np.empty((3, 0)))
+    periodograms, weights = zip(*work.map(periodogram, excerpts), strict=True)
+    if not sum(weights):
+        return _Spectrum(*np.empty((3, 0)))
+    index = np.arange(1, len(periodograms[0]) + 1)
+    angle = 2 * np.pi * index / (grid.nodes - 1)
+    gain = (2 * np.sin(angle / 2)) ** 2 * pooling_gain(angle, grid.hop)
+    density = sum(periodograms) / sum(weights) * grid.step_s / gain + _LEAST_DISPERSION / (2 * signal.rate)
+    bins = np.unique(np.floor(_BINS_PER_OCTAVE * np.log2(index)), return_inverse=True)[1]
+    sizes = np.bincount(bins)
+    hertz = np.bincount(bins, angle) / sizes / (2 * np.pi * grid.step_s)
+    return _Spectrum(hertz, np.bincount(bins, density) / sizes, sizes * sum(weights) / (grid.nodes - 1))
+
+
+def _taper(usable: np.ndarray, ramp: int) -> np.ndarray:
+    """Zero where nodes are not usable and beyond the ends, and rising smoothly from there over `ramp` nodes."""
+    index = np.arange(len(usable))
+    after = index - np.maximum.accumulate(np.where(usable, -1, index))
+    before = np.minimum.accumulate(np.where(usable, len(usable), index)[::-1])[::-1] - index
+    return np.prod([np.sin(np.pi / 2 * np.minimum(distance / ramp, 1)) ** 2 for distance in (after, before)], axis=0)
+
+
+def _pitch_valley_hz(spectrum: _Spectrum) -> float:
+    """Where the spectrum is lowest before it first rises to a pitch, or infinity."""
+    density = np.where(spectrum.counts >= 6, spectrum.density, np.inf)
+    rises = (spectrum.density > _PITCH_RISE * np.minimum.accumulate(density)) & (spectrum.hertz > _LOWEST_PITCH_HZ)
+    return float(spectrum.hertz[density[: rises.argmax()].argmin()]) if rises.any() else math.inf
+
+
+def _shapes(hertz: np.ndarray, order: int, timescales_s: np.ndarray, knees: np.ndarray) -> np.ndarray:
+    """The prior's spectrum over the floor, which is 1 at the cut-off. A knee is the cut-off over λ."""
+    return ((1 + knees**2) / (1 + (knees * timescales_s * hertz) ** 2)) ** order
+
+
+def _fit_spectrum(spectrum: _Spectrum, order: int, candidates_s: np.ndarray) -> Lesson:
+    """Whittle's likelihood over time-scales and knees. The best floor for each has a closed form."""
+    knees, total = np.sqrt(_CONTRASTS ** (1 / order) - 1), spectrum.counts.sum()
+    shapes = 1 + _shapes(spectrum.hertz, order, candidates_s[:, None, None], knees[:, None])
+    floors = (spectrum.counts * spectrum.density / shapes).sum(axis=2) / total
+    unmodulated = np.average(spectrum.density, weights=spectrum.counts)
+    evidence = -total * np.log(floors / unmodulated) - (spectrum.counts * np.log(shapes)).sum(axis=2)
+    best, knee = np.unravel_index(evidence.argmax(), evidence.shape)
+    length_scale_s = math.sqrt(2 * order - 1) * knees[knee] * candidates_s[best] / (2 * math.pi)
+    return Lesson(candidates_s[best], length_scale_s, 1 / floors[best, knee], candidates_s, evidence.max(axis=1))
+
+
+def _keep_pitch_out(lesson: Lesson, spectrum: _Spectrum, order: int, valley_hz: float) -> Lesson:
+    """The time-scale of least expected error, when all that lies above the valley is carrier."""
+    prior = Matern.from_timescale(order, lesson.timescale_s, lesson.information, lesson.length_scale_s)
+    modulation = prior.spectrum(2 * np.pi * spectrum.hertz)
+    noise = np.where(spectrum.hertz > valley_hz, spectrum.density, 1 / lesson.information)
+    cutoffs = prior.spectrum(2 * np.pi / lesson.candidates_s)[:, None]
+    gain = modulation / (modulation + cutoffs)
+    risk = (spectrum.counts * ((1 - gain) ** 2 * modulation + gain**2 * noise)).sum(axis=1)
+    return lesson._replace(timescale_s=lesson.candidates_s[risk.argmin()])
+
+
+def as_record(lessons: Sequence[Lesson]) -> list[dict[str, list[float]]]:
+    return [
+        {
+            "timescales_s": [float(f"{value:.4g}") for value in lesson.candidates_s],
+            "log_evidence": lesson.evidence.round(2).tolist(),
+        }
+        for lesson in lessons
+    ]

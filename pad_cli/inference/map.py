@@ -1,0 +1,51 @@
+"""The posterior mode, by Newton's method: each step is one pass of the smoother."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pad_cli.model.posterior import CarrierPosterior, Expansion, Posterior, pull_back
+from pad_cli.numerics.smoother import Smoother
+
+# In nepers. Convergence is all but quadratic, so what is left after such a step is far smaller still.
+_TOLERANCE = 1e-3
+_MOST_ITERATIONS = 200
+_MOST_HALVINGS = 25
+
+
+class Mode(NamedTuple):
+    """The mode, the likelihood's expansion there, and the smoother of the last step, for Laplace's variances."""
+
+    z: np.ndarray
+    expansion: Expansion
+    smoother: Smoother
+    iterations: int
+    converged: bool
+
+
+def find_mode(posterior: Posterior | CarrierPosterior, start: np.ndarray) -> Mode:
+    """Newton's method with a backtracking line search.
+
+    The search needs the prior's energy, z · K⁻¹z / 2. At the smoother's mean, K⁻¹z equals the pull of the sites, and
+    it is linear along a step, so it is carried along and K is never inverted.
+    """
+    z, expansion = start, posterior.expand(start)
+    dual, objective = np.zeros_like(start), -np.inf  # K⁻¹z is not known at the start, so the first step is whole.
+    for iteration in range(1, _MOST_ITERATIONS + 1):
+        smoother = Smoother(posterior.chain, expansion.weights, expansion.precision)
+        shift = expansion.shift
+        mean = smoother.mean(shift)
+        step = mean[: len(z)] - z
+        dual_step = pull_back(expansion.weights, shift - expansion.precision * mean) - dual
+        converged = bool(np.abs(step).max() < _TOLERANCE)
+        for _ in range(_MOST_HALVINGS):
+            trial, trial_dual = z + step, dual + dual_step
+            expansion = posterior.expand(trial)
+            reached = expansion.value - float(np.vdot(trial, trial_dual)) / 2
+            if converged or reached >= objective - 1e-12 * abs(reached):
+                break
+            step, dual_step = step / 2, dual_step / 2
+        z, dual, objective = trial, trial_dual, reached
+        if converged:
+            return Mode(z, expansion, smoother, iteration, True)
+    return Mode(z, expansion, smoother, _MOST_ITERATIONS, False)

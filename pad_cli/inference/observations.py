@@ -1,0 +1,70 @@
+"""From a window of pooled power to the likelihood's factors, with silence, gaps and noise allowed for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pad_cli.inference.envelopes import BAND_SDS
+from pad_cli.inference.power import Power, floor_under
+from pad_cli.inference.windows import Window
+from pad_cli.model.levels import Level
+from pad_cli.model.posterior import Factor
+from pad_cli.numerics.pooling import running_sum, tent
+
+# Left to the prior, an envelope in a long gap swings wildly. So a gap counts as this share of an observation of the
+# level around it, and its band widens to a standard deviation typical of natural log-envelopes.
+_GAP_WEIGHT, _GAP_SD = 0.004, 1.0
+# Far below the noise the likelihood is flat. A faint observation of the power in excess of the noise, and of at
+# least this share of it, keeps the envelope down there.
+_EXCESS_WEIGHT, _LEAST_EXCESS = 0.003, 0.002
+# Newton's method is quick from above the solution, so it starts from the peaks, joined by slopes this steep.
+_START_SLOPE_DB = 50
+
+
+class Observations(NamedTuple):
+    """`own` acts on the clean log-envelope, and `noisy`, if there is noise, on that with the noise added."""
+
+    own: Factor
+    noisy: Factor | None
+    coverage: np.ndarray
+    informative: np.ndarray
+    rough_log_envelope: np.ndarray
+
+
+def observe(power: Power, window: Window, level: Level, noise: float = 0.0, exponent: float = 2.0) -> Observations:
+    coverage, raw = power.read(window.start, window.stop)
+    per_timescale = level.timescale_s / power.grid.step_s
+    mean = np.maximum(raw, floor_under(raw, per_timescale, exponent))
+    informative = coverage * (raw == mean)
+
+    weight, seen = coverage, mean
+    if (missing := coverage < 0.5).any():
+        weight = np.maximum(coverage, _GAP_WEIGHT)
+        seen = np.where(coverage > _GAP_WEIGHT, mean, _bridge(mean, ~missing, per_timescale))
+    count = weight * (level.information * power.grid.step_s / exponent)
+    own, noisy = Factor(count, count * seen, exponent), None
+    if noise:
+        width = min(max(round(per_timescale), 1), power.grid.nodes)
+        local = running_sum(weight * np.minimum(seen / noise, 4), width) / running_sum(weight, width)
+        excess = noise * np.maximum(local - 1, _LEAST_EXCESS)
+        own, noisy = Factor(_EXCESS_WEIGHT * count, _EXCESS_WEIGHT * count * excess), own._replace(noise=noise)
+        seen = np.maximum(seen - noise, excess)
+    rough = np.log(tent(seen, 10 ** (-exponent / 20 * _START_SLOPE_DB / per_timescale))) / exponent
+    return Observations(own, noisy, coverage, informative, rough)
+
+
+def _bridge(power: np.ndarray, present: np.ndarray, per_timescale: float) -> np.ndarray:
+    """The geometric mean power within a time-scale; failing that within eight; failing that the recording's own."""
+    total, weight = np.zeros_like(power), np.full_like(power, 1e-6)
+    for reach, share in ((1, 1.0), (8, 1e-3)):
+        width = min(max(round(reach * per_timescale), 1), len(power))
+        total += share / width * running_sum(present * np.log(power), width)
+        weight += share / width * running_sum(present, width)
+    return np.exp(total / weight)
+
+
+def widen_in_gaps(curves: np.ndarray, coverage: np.ndarray, core: slice, per_timescale: float) -> None:
+    """Widen one level's band, in (3, nodes), by what is unknown at each node's distance from the data."""
+    if (coverage < 0.25).any():
+        unknown = 1 - tent(coverage >= 0.25, np.exp(-1 / per_timescale))[core]
+        curves[1:] = curves[0] + [[-1], [1]] * np.hypot(curves[1:] - curves[0], BAND_SDS * _GAP_SD * unknown)

@@ -1,0 +1,108 @@
+"""Pooling a signal's power on to nodes. With a white carrier, that is all the likelihood needs of it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pad_cli.numerics.filterbank import Filterbank, transform
+from pad_cli.numerics.pooling import pool, tent
+from pad_cli.numerics.signals import Grid, Signal, smooth_number, spread
+from pad_cli.numerics.workspace import Span, Spool, Workspace, spans
+
+# With 12 nodes to a time-scale, pooling takes 2% off the gain at the cut-off.
+NODES_PER_TIMESCALE = 12
+BLOCK_SAMPLES = 1 << 19
+_LONGEST_HOP = 1 << 15
+_BLOCK_NODES = 1 << 16
+
+# Digital silence would make the log-envelope ring. So power is held above a floor that starts 20 dB below each node
+# and falls 30 dB a time-scale, down to 160 dB below the whole recording's RMS.
+_FLOOR_START_DB, _FLOOR_SLOPE_DB, _FLOOR_END_DB = 20, 30, 160
+# The scale of all-zero input: small enough to mean silence, large enough for its floor to be a normal float32.
+_LEAST_SCALE = 1e-29
+
+
+@dataclass(frozen=True)
+class Power:
+    """Pooled moments, read as the local mean of ((y − offset) / scale)²."""
+
+    grid: Grid
+    moments: Spool
+    offset: float = 0.0
+    scale: float = 1.0
+
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The share of each node's samples that are present, and their power."""
+        coverage, mean, variance = self.moments.read(start, stop).T
+        return coverage.copy(), (variance + (mean - self.offset) ** 2) * ((coverage > 0) / self.scale**2)
+
+    def normalised(self, offset: float) -> "Power":
+        """About this offset, and scaled by the whole recording's RMS."""
+        centred, total, count = replace(self, offset=offset, scale=1.0), 0.0, 0.0
+        for span in spans(self.grid.nodes, _BLOCK_NODES):
+            coverage, power = centred.read(*span)
+            total, count = total + (coverage * power).sum(), count + coverage.sum()
+        return replace(centred, scale=max(math.sqrt(total / count) if count else 0.0, _LEAST_SCALE))
+
+    def blocks(self, duration_s: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Coverage, mean and variance in blocks of about this duration, over a bounded, well-spread sample."""
+        size = min(max(round(duration_s / self.grid.step_s), 1), self.grid.nodes)
+        chosen = spread(self.grid.nodes, size * max(4096 // size, 1), 32)
+        rows = np.concatenate([self.moments.read(start, stop - (stop - start) % size) for start, stop in chosen])
+        coverage, mean, variance = rows.reshape(-1, size, 3).transpose(2, 0, 1)
+        weight = coverage / np.maximum(coverage.sum(axis=1, keepdims=True), 1e-300)
+        pivot = np.take_along_axis(mean, coverage.argmax(axis=1)[:, None], axis=1)
+        centre = pivot + (weight * (mean - pivot)).sum(axis=1, keepdims=True)
+        kept = coverage.any(axis=1)
+        return coverage.mean(axis=1)[kept], centre[kept, 0], (weight * (variance + (mean - centre) ** 2)).sum(1)[kept]
+
+
+def grid_for(signal: Signal, timescale_s: float, nodes_per_timescale: float = NODES_PER_TIMESCALE) -> Grid:
+    hop = min(signal.rate * timescale_s / nodes_per_timescale * (1 + 1e-9), _LONGEST_HOP, signal.frames)
+    return Grid(signal.frames, signal.rate, smooth_number(hop))
+
+
+def floor_under(power: np.ndarray, nodes_per_timescale: float, exponent: float = 2.0) -> np.ndarray:
+    """The floor under a power, which is an amplitude raised to `exponent`."""
+    decibel = 10 ** (-exponent / 20)
+    sloping = decibel**_FLOOR_START_DB * tent(power, decibel ** (_FLOOR_SLOPE_DB / nodes_per_timescale))
+    return np.maximum(sloping, decibel**_FLOOR_END_DB)
+
+
+def pool_signal(signal: Signal, grid: Grid, work: Workspace, stage: str = "") -> Power:
+    hop, moments = grid.hop, Spool(work)
+    blocks = spans(grid.nodes, min(BLOCK_SAMPLES // hop, _BLOCK_NODES))
+    for rows in work.map(lambda span: pool(signal.read((span[0] - 1) * hop, span[1] * hop), hop), blocks, stage):
+        moments.append(rows)
+    return Power(grid, moments)
+
+
+def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, exponent: float = 2.0) -> list[Power]:
+    """The local mean of each band's Hilbert envelope raised to `exponent`.
+
+    A band is narrow, so its analytic signal is made at a low rate, by a short inverse FFT of just its bins.
+    """
+    hop = grid.hop
+    # The squared envelope is as wide as the band. At this many points a node, its aliases miss the nodes' passband.
+    needed = np.diff(bank.supports_hz)[:, 0] * grid.step_s + 2
+    divisors = [step for step in range(1, hop + 1) if hop % step == 0]
+    steps = [max((step for step in divisors if hop / step >= points), default=1) for points in needed]
+
+    def pool_block(span: Span) -> list[np.ndarray]:
+        start, stop = (span[0] - 1) * hop, span[1] * hop
+        spectrum, size, lead = transform(signal, start, stop, bank.margin, hop)
+        missing = np.isnan(signal.read(start, stop))
+        pooled = []
+        for step, (_, bins) in zip(steps, bank.spectra(spectrum, size), strict=True):
+            analytic = np.fft.ifft(bins, size // step)[lead // step : (lead + stop - start) // step] if len(bins) else 0
+            amplitude = np.abs(analytic) * (math.sqrt(2) / step)
+            pooled.append(pool(np.where(missing[::step], np.nan, amplitude ** (exponent / 2)), hop // step))
+        return pooled
+
+    spools = [Spool(work) for _ in range(bank.count)]
+    blocks = spans(grid.nodes, max(min(BLOCK_SAMPLES // hop, (1 << 21) // bank.count), 2 * bank.margin // hop, 1))
+    for pooled in work.map(pool_block, blocks, "filtering"):
+        for spool, rows in zip(spools, pooled, strict=True):
+            spool.append(rows)
+    return [Power(grid, spool) for spool in spools]

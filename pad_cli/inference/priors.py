@@ -1,0 +1,84 @@
+"""A channel's levels: as given, as a record learned them, or learned now."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pad_cli.errors import InputError
+from pad_cli.inference.cascade import exponent_for, running_signal
+from pad_cli.inference.learning import Lesson, Source, learn_level
+from pad_cli.inference.power import grid_for, pool_signal
+from pad_cli.inference.single import fit_level
+from pad_cli.inference.windows import Context
+from pad_cli.model.kernels import ORDERS
+from pad_cli.model.levels import Level, from_priors, from_timescales
+from pad_cli.settings import Learned, Settings
+
+# From just slower than a high voice's pitch to a long sentence.
+DEFAULT_RANGE_S = (0.004, 4.0)
+_LEAST_SAMPLES = 8
+# A learned level is at least this many times slower than the one before, and its search starts at the second.
+_LEAST_RATIO, _START_RATIO = 4.0, 20.0
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Time-scales and length-scales, fastest first. Both are empty for a stated prior."""
+
+    settings: Settings
+    timescales_s: tuple[float, ...] = ()
+    length_scales_s: tuple[float, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
+
+    def levels(self, independent_rate: float) -> list[Level]:
+        """For data with at most this many independent samples a second."""
+        if self.settings.length_scale:
+            return from_priors(self.settings, min(self.settings.effective_rate or math.inf, independent_rate))
+        return from_timescales(self.settings, independent_rate, self.timescales_s, self.length_scales_s)
+
+
+def known_priors(settings: Settings, learned: Learned, rate: float) -> Priors | None:
+    """None when they have yet to be learned."""
+    if not settings.learns_timescales:
+        priors = Priors(settings, settings.given_timescales)
+    elif learned.timescales_s:
+        if {len(learned.timescales_s), len(learned.length_scales_s or ())} != {settings.envelopes}:
+            raise InputError(f"the record has not learned {settings.envelopes} time-scales; give auto to learn them")
+        priors = Priors(settings, learned.timescales_s, learned.length_scales_s or ())
+    else:
+        return None
+    if priors.timescales_s and priors.timescales_s[0] * rate <= 2:
+        raise InputError(
+            f"the cut-off of {1 / priors.timescales_s[0]:g} Hz is not below half the sample rate of {rate:g} Hz; "
+            f"give a timescale of at least {_LEAST_SAMPLES / rate:g} s"
+        )
+    return priors
+
+
+def learn_priors(source: Source, context: Context) -> Priors:
+    """Each level in turn, from the running envelope of the one before."""
+    settings, work, rate = context.settings, context.work, source.signal.rate
+    shortest_s, longest_s = settings.timescale_range or DEFAULT_RANGE_S
+    shortest_s = max(shortest_s, _LEAST_SAMPLES / rate)
+    if not settings.timescale_range:
+        longest_s = max(longest_s, 100 * shortest_s)
+    start_s, limit_hz = 3 * shortest_s, math.inf
+    lessons: list[Lesson] = []
+    for remaining in range(settings.envelopes - 1, -1, -1):
+        top_s = max(longest_s / _LEAST_RATIO**remaining, shortest_s)
+        lesson = learn_level(source, ORDERS[settings.kernel], (shortest_s, top_s), min(start_s, top_s), limit_hz, work)
+        lessons.append(lesson)
+        if remaining:
+            grid = grid_for(source.signal, lesson.timescale_s)
+            power = replace(pool_signal(source.signal, grid, work), offset=source.offset, scale=source.scale)
+            level = _priors(settings, lessons).levels(rate)[-1]
+            fit = fit_level(power, level, replace(context.using("map"), noise=0.0, stage="learning"), source.exponent)
+            source = Source(running_signal(fit, power, exponent_for(context)), exponent=exponent_for(context))
+            shortest_s, start_s = _LEAST_RATIO * lesson.timescale_s, _START_RATIO * lesson.timescale_s
+            limit_hz = 0.5 / lesson.timescale_s
+    return _priors(settings, lessons)
+
+
+def _priors(settings: Settings, lessons: Sequence[Lesson]) -> Priors:
+    timescales_s = tuple(float(lesson.timescale_s) for lesson in lessons)
+    return Priors(settings, timescales_s, tuple(float(lesson.length_scale_s) for lesson in lessons), tuple(lessons))

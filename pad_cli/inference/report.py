@@ -1,0 +1,73 @@
+"""How a fit went. Reports of windows, levels and bands add up to one for the channel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """HMC's diagnostics: the worst split R-hat, the least effective sample size, and totals over the transitions."""
+
+    r_hat: float
+    ess: float
+    divergences: int
+    accepted: float
+    transitions: int
+
+    def __add__(self, other: "Sampling") -> "Sampling":
+        return Sampling(
+            max(self.r_hat, other.r_hat),
+            min(self.ess, other.ess),
+            self.divergences + other.divergences,
+            self.accepted + other.accepted,
+            self.transitions + other.transitions,
+        )
+
+    @property
+    def is_sound(self) -> bool:
+        return self.r_hat <= 1.05 and self.ess >= 100 and not self.divergences
+
+
+@dataclass(frozen=True)
+class Report:
+    """`observed` and `expected` are the power of the residuals just above the cut-off, as found and in theory."""
+
+    converged: bool = True
+    iterations: int = 0
+    free_energy: tuple[float, ...] = ()
+    repaired_sites: int = 0
+    sampling: Sampling | None = None
+    observed: float = 0.0
+    expected: float = 0.0
+
+    def __add__(self, other: "Report") -> "Report":
+        energies = [energy for energy in (self.free_energy, other.free_energy) if energy]
+        sweeps = max(map(len, energies), default=0)
+        return Report(
+            self.converged and other.converged,
+            max(self.iterations, other.iterations),
+            # A part that converged sooner keeps its last value.
+            tuple(sum(energy[min(sweep, len(energy) - 1)] for energy in energies) for sweep in range(sweeps)),
+            self.repaired_sites + other.repaired_sites,
+            self.sampling + other.sampling if self.sampling and other.sampling else self.sampling or other.sampling,
+            self.observed + other.observed,
+            self.expected + other.expected,
+        )
+
+    def as_record(self) -> dict[str, Any]:
+        record: dict[str, Any] = {"converged": self.converged, "iterations": self.iterations}
+        if self.free_energy:
+            record |= {"free_energy": list(self.free_energy), "repaired_sites": self.repaired_sites}
+        if hmc := self.sampling:
+            acceptance = hmc.accepted / hmc.transitions
+            record["hmc"] = {"r_hat": hmc.r_hat, "ess": hmc.ess, "divergences": hmc.divergences, "acceptance": acceptance}
+        return record
+
+    def warnings(self) -> list[str]:
+        if (hmc := self.sampling) and not hmc.is_sound:
+            return [
+                f"HMC mixed poorly (R-hat {hmc.r_hat:.2f}, effective sample size {hmc.ess:.0f}, "
+                f"{hmc.divergences} divergences); raise draws in a preset, or use --method ep"
+            ]
+        unit = "sweeps" if self.free_energy else "iterations"
+        return [] if self.converged else [f"the fit did not converge in {self.iterations} {unit}"]

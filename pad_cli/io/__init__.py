@@ -1,0 +1,1 @@
+"""Users' files: audio, presets, labels, tables, records and plots."""

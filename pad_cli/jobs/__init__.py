@@ -1,0 +1,1 @@
+"""Finding inputs, planning outputs, and running one file or many."""

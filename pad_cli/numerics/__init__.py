@@ -1,0 +1,1 @@
+"""The compiled loops, and the means to run them over signals of any length."""

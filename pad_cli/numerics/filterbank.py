@@ -1,0 +1,104 @@
+"""Zero-phase bands, evenly spaced on the ERB scale, that add up to the signal within their range."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pad_cli.numerics.signals import Signal, smooth_number
+
+# A raised-cosine edge Δf wide rings as (Δf t)^−3: after this many cycles of Δf it is 80 dB down.
+_RINGING_CYCLES = 12
+_LONGEST_MARGIN = 1 << 20
+
+
+def erb_number(hertz: np.ndarray | float) -> np.ndarray:
+    """Glasberg and Moore's ERB-number scale."""
+    return 21.4 * np.log10(1 + 0.00437 * np.asarray(hertz))
+
+
+def erb_hertz(number: np.ndarray) -> np.ndarray:
+    return (10 ** (number / 21.4) - 1) / 0.00437
+
+
+@dataclass(frozen=True)
+class Filterbank:
+    """Band k is the difference of two raised-cosine high-passes, so the bands' sum telescopes to one."""
+
+    count: int
+    low_hz: float
+    high_hz: float
+    rate: float
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        """Where each of the count + 1 high-passes starts and ends its rise, in ERB numbers."""
+        edges, step = np.linspace(*erb_number(np.array([self.low_hz, self.high_hz])), self.count + 1, retstep=True)
+        slopes = edges[:, None] + [-step / 2, step / 2]
+        skirt = min(1.0, step / 2)
+        slopes[0] = max(edges[0] - skirt, edges[0] / 2), edges[0]
+        slopes[-1] = edges[-1], edges[-1] + skirt
+        return slopes
+
+    @cached_property
+    def centres_hz(self) -> np.ndarray:
+        return erb_hertz(np.linspace(*erb_number(np.array([self.low_hz, self.high_hz])), 2 * self.count + 1)[1::2])
+
+    @cached_property
+    def supports_hz(self) -> np.ndarray:
+        """The lowest and highest frequency that each band passes at all, as (bands, 2)."""
+        return erb_hertz(np.stack([self._slopes[:-1, 0], self._slopes[1:, 1]], axis=1)).clip(max=self.rate / 2)
+
+    @cached_property
+    def margin(self) -> int:
+        """How many samples on each side of a span affect it."""
+        narrowest_hz = np.diff(erb_hertz(self._slopes)).min()
+        return min(math.ceil(_RINGING_CYCLES * self.rate / narrowest_hz), _LONGEST_MARGIN)
+
+    def response(self, band: int, hertz: np.ndarray) -> np.ndarray:
+        number = erb_number(hertz)
+        rise, fall = (np.sin(np.pi / 2 * ((number - a) / (b - a)).clip(0, 1)) ** 2 for a, b in self._slopes[band:][:2])
+        return rise - fall
+
+    def widths_hz(self, band: int) -> tuple[float, float]:
+        """The width of white noise that the band lets through, and the width that its power fluctuates like."""
+        hertz, step = np.linspace(*self.supports_hz[band], 200, retstep=True)
+        power = self.response(band, hertz) ** 2
+        return float(power.sum() * step), float(power.sum() ** 2 / (power**2).sum() * step)
+
+    def spectra(self, spectrum: np.ndarray, size: int) -> Iterator[tuple[int, np.ndarray]]:
+        """For each band, the first bin that it passes of a real FFT of `size`, and the bins from there, filtered."""
+        for band, (low, high) in enumerate(self.supports_hz * size / self.rate):
+            bins = np.arange(math.ceil(low), min(math.floor(high) + 1, len(spectrum)))
+            yield math.ceil(low), spectrum[bins] * self.response(band, bins * self.rate / size)
+
+
+def transform(signal: Signal, start: int, stop: int, margin: int, hop: int = 1) -> tuple[np.ndarray, int, int]:
+    """The real FFT of a span and its margins, the FFT's size, and where `start` lies in it; both multiples of `hop`.
+
+    The signal is mirrored at its ends, which keeps its level up there, and is flat where it is missing.
+    """
+    lead = -(-min(margin, 4 * signal.frames) // hop)
+    needed = 2 * lead + -(-(stop - start) // hop)
+    size = next(size for slack in (1.05, 1.2, 2) if (size := smooth_number(needed * slack)) >= needed) * hop
+    first = start - lead * hop
+    inside = signal.fetch(max(first, 0), min(first + size, signal.frames)).astype(np.float64)
+    missing = np.isnan(inside)
+    if missing.any():
+        inside[missing] = 0.0 if missing.all() else inside[~missing].mean()
+    before = max(-first, 0)
+    return np.fft.rfft(np.pad(inside, (before, size - before - len(inside)), mode="reflect")), size, lead * hop
+
+
+def band_signals(signal: Signal, bank: Filterbank, start: int, stop: int, analytic: bool) -> np.ndarray:
+    """Every band of a span at the signal's own rate, as (bands, samples): real, or with `analytic` complex."""
+    spectrum, size, lead = transform(signal, start, stop, bank.margin)
+    bands = np.empty((bank.count, stop - start), np.result_type(signal.fetch(0, 1), np.complex64 if analytic else 0))
+    for band, (first, bins) in enumerate(bank.spectra(spectrum, size)):
+        padded = np.pad(bins, (first, 0))
+        if analytic:
+            padded[1 : (size + 1) // 2] *= 2
+        bands[band] = (np.fft.ifft if analytic else np.fft.irfft)(padded, size)[lead : lead + stop - start]
+    return bands

@@ -1,0 +1,84 @@
+"""From nodes to other times: cubic interpolation, and resampling without aliasing."""
+
+import functools
+
+import numpy as np
+
+from pad_cli.numerics.compiler import compiled, inline
+
+# The anti-alias filter, in periods of the new rate: flat to 0.38 of that rate, and 60 dB down from 0.5.
+FILTER_REACH = 16
+_CUTOFF = 0.44
+_KAISER_BETA = 5.9
+_TABLE_STEPS = 512
+
+
+@inline
+def _cubic(before: float, left: float, right: float, after: float) -> tuple[float, float, float]:
+    """The coefficients of u, u² and u³ in the cubic through four points at u = −1, 0, 1 and 2."""
+    square = (before + right) / 2 - left
+    cube = (after - before) / 6 + (left - right) / 2
+    return right - left - square - cube, square, cube
+
+
+def upsample(values: np.ndarray, hop: int, dtype: np.dtype) -> np.ndarray:
+    """`hop` points in each interval from values[1] up to values[-2]."""
+    points = np.empty((len(values) - 3, hop), dtype)
+    _upsample(np.ascontiguousarray(values), np.arange(hop) / hop, points)
+    return points.ravel()
+
+
+@compiled
+def _upsample(values: np.ndarray, phases: np.ndarray, points: np.ndarray) -> None:
+    for node in range(len(points)):
+        left = values[node + 1]
+        linear, square, cube = _cubic(values[node], left, values[node + 2], values[node + 3])
+        for i in range(len(phases)):
+            points[node, i] = left + phases[i] * (linear + phases[i] * (square + phases[i] * cube))
+
+
+def interpolate(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """(nodes, columns) at fractional node numbers from 1 up to nodes − 2."""
+    index = positions.astype(np.intp)
+    phase = (positions - index)[:, None]
+    left = values[index]
+    linear, square, cube = _cubic(values[index - 1], left, values[index + 1], values[index + 2])  # type: ignore[arg-type]
+    return left + phase * (linear + phase * (square + phase * cube))
+
+
+@functools.cache
+def _filter_table() -> np.ndarray:
+    time = np.arange(-FILTER_REACH * _TABLE_STEPS, FILTER_REACH * _TABLE_STEPS + 1) / _TABLE_STEPS
+    table = np.sinc(2 * _CUTOFF * time) * np.kaiser(len(time), _KAISER_BETA)
+    return np.append(table[len(table) // 2 :], [0.0, 0.0])
+
+
+def decimate(values: np.ndarray, positions: np.ndarray, period: float) -> np.ndarray:
+    """(nodes, columns) low-passed for a rate of one row in `period` nodes, at fractional node numbers.
+
+    The filter rings beside a sharp change, so a row is kept at or above the least value within one period of it.
+    """
+    rows, least = np.zeros((len(positions), values.shape[1])), np.full((len(positions), values.shape[1]), np.inf)
+    _decimate(np.ascontiguousarray(values), positions, float(period), _filter_table(), rows, least)
+    return np.maximum(rows, least)
+
+
+@compiled
+def _decimate(
+    values: np.ndarray, positions: np.ndarray, period: float, table: np.ndarray, rows: np.ndarray, least: np.ndarray
+) -> None:
+    for row in range(len(rows)):
+        centre, total = positions[row], 0.0
+        first, last = int(centre - FILTER_REACH * period) + 1, int(centre + FILTER_REACH * period)
+        for node in range(max(first, 0), min(last + 1, len(values))):
+            distance = abs(node - centre) / period
+            index = int(distance * _TABLE_STEPS)
+            weight = table[index] + (distance * _TABLE_STEPS - index) * (table[index + 1] - table[index])
+            total += weight
+            for column in range(values.shape[1]):
+                rows[row, column] += weight * values[node, column]
+            if distance <= 1:
+                for column in range(values.shape[1]):
+                    least[row, column] = min(least[row, column], values[node, column])
+        for column in range(values.shape[1]):
+            rows[row, column] /= total

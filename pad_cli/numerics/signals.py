@@ -1,0 +1,88 @@
+"""One channel of sound, read by spans. NaN marks a sample that is missing or beyond the ends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pad_cli.numerics.workspace import Span
+
+
+@dataclass(frozen=True)
+class Signal:
+    """`fetch(start, stop)` gives float32 or float64 samples of a span inside the signal. They must not be changed."""
+
+    frames: int
+    rate: float
+    fetch: Callable[[int, int], np.ndarray]
+
+    @staticmethod
+    def holding(samples: np.ndarray, rate: float) -> "Signal":
+        return Signal(len(samples), rate, lambda start, stop: samples[start:stop])
+
+    @property
+    def duration_s(self) -> float:
+        return self.frames / self.rate
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        first, last = min(max(start, 0), self.frames - 1), max(min(stop, self.frames), 1)
+        inside = self.fetch(first, last)
+        if (first, last) == (start, stop):
+            return np.ascontiguousarray(inside)
+        samples = np.full(stop - start, np.nan, inside.dtype)
+        if start < self.frames and stop > 0:
+            samples[first - start : last - start] = inside
+        return samples
+
+    def excerpt(self, start: int, stop: int) -> "Signal":
+        return Signal(stop - start, self.rate, lambda first, last: self.fetch(start + first, start + last))
+
+    def without(self, gaps: Sequence[Span]) -> "Signal":
+        """This signal with the given spans missing."""
+        edges = np.array(gaps, dtype=np.int64).reshape(-1, 2)
+
+        def fetch(start: int, stop: int) -> np.ndarray:
+            samples = self.fetch(start, stop).copy()
+            for first, last in edges[(edges[:, 0] < stop) & (edges[:, 1] > start)] - start:
+                samples[max(first, 0) : last] = np.nan
+            return samples
+
+        return replace(self, fetch=fetch) if len(edges) else self
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Nodes every `hop` samples, from the first sample to the last or just past it."""
+
+    frames: int
+    rate: float
+    hop: int
+
+    @property
+    def nodes(self) -> int:
+        return -(-(self.frames - 1) // self.hop) + 1
+
+    @property
+    def step_s(self) -> float:
+        return self.hop / self.rate
+
+    @property
+    def duration_s(self) -> float:
+        return self.frames / self.rate
+
+
+def spread(total: int, size: int, count: int) -> list[Span]:
+    """At most `count` spans of `size`, evenly spread over `total`; one span for all of it where that is no more."""
+    if total <= size * count:
+        return [(0, total)]
+    return [(start, start + size) for start in np.linspace(0, total - size, count).astype(int).tolist()]
+
+
+def smooth_number(limit: float) -> int:
+    """The largest whole number up to `limit` (and at least 1) with no prime factor above 7: a fast FFT size."""
+    numbers = [1]
+    for prime in (7, 5, 3, 2):
+        for number in numbers:  # The list grows as it is read.
+            if number * prime <= limit:
+                numbers.append(number * prime)
+    return max(numbers)

@@ -1,0 +1,269 @@
+"""The Kalman smoother that every inference method runs on.
+
+A chain stacks `levels` independent Gauss-Markov processes, each with `order` states of which the first is its value
+z. At each node there are `sites` linear functionals f = weights · z, each with a Gaussian site
+exp(shift · f − precision · f² / 2). The precisions alone fix the gains (`factorise`); means and variances then follow
+by the Bryson-Frazier recursions, which invert nothing. A precision may be zero or negative.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pad_cli.numerics.compiler import compiled, inline, scratch
+
+
+@dataclass(frozen=True)
+class Chain:
+    """state[t] = transition · state[t − 1] + N(0, innovation), from N(0, initial). Each is (levels, order, order)."""
+
+    transition: np.ndarray
+    innovation: np.ndarray
+    initial: np.ndarray
+
+    @staticmethod
+    def stack(chains: "list[Chain]") -> "Chain":
+        """Independent chains as one. Those of lower order get unused states."""
+        order = max(chain.transition.shape[1] for chain in chains)
+
+        def joined(name: str) -> np.ndarray:
+            parts = [getattr(chain, name) for chain in chains]
+            return np.concatenate([np.pad(p, [(0, 0), *[(0, order - p.shape[1])] * 2]) for p in parts])
+
+        return Chain(joined("transition"), joined("innovation"), joined("initial"))
+
+    @cached_property
+    def _roots(self) -> np.ndarray:
+        return np.linalg.cholesky(np.stack([self.initial, self.innovation]))
+
+    def draw(self, rng: np.random.Generator, nodes: int) -> np.ndarray:
+        """Values from the prior, as (levels, nodes)."""
+        levels, order, _ = self.transition.shape
+        values = np.empty((levels, nodes))
+        _simulate(self.transition, self._roots, rng.standard_normal((levels, nodes, order)), values, order=order)
+        return values
+
+
+class Smoother:
+    """A chain's posterior under sites of the given precision.
+
+    `weights` is (sites, levels, nodes), or (sites, levels, 1) when it is the same at every node. `precision`, and
+    what the methods take and return, is (sites, nodes).
+    """
+
+    def __init__(self, chain: Chain, weights: np.ndarray, precision: np.ndarray) -> None:
+        levels, order, _ = chain.transition.shape
+        sites, nodes = precision.shape
+        self.precision = precision
+        self._sizes = {"levels": levels, "order": order, "sites": sites}
+        # For each node and site: the covariance of the state with f, the variance s of f, and 1 / (1 + precision s).
+        self._gains = np.empty((nodes, sites, levels * order + 2))
+        self._shared = (chain.transition, weights, precision, self._gains)
+        self.proper = _factorise(*self._shared, chain.innovation, chain.initial, **self._sizes) > 0
+
+    def mean(self, shift: np.ndarray) -> np.ndarray:
+        """The posterior mean of each f. This is the posterior covariance times `shift`."""
+        mean = np.empty_like(self.precision)
+        _means(*self._shared, shift, np.empty_like(mean), mean, **self._sizes)
+        return mean
+
+    def variance(self) -> np.ndarray:
+        variance = np.empty_like(self.precision)
+        _variances(*self._shared, variance, **self._sizes)
+        return variance
+
+    def log_normaliser(self, shift: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """Terms whose sum is the log of the integral of the prior times the sites."""
+        return (np.log(self._gains[:, :, -1].T) + shift * mean) / 2
+
+
+@inline
+def _clear(vector: np.ndarray) -> None:
+    for i in range(len(vector)):
+        vector[i] = 0.0
+
+
+@inline
+def _step_vector(
+    transition: np.ndarray, vector: np.ndarray, spare: np.ndarray, levels: int, order: int, back: bool
+) -> None:
+    """vector ← A vector, or Aᵀ vector going back."""
+    for level in range(levels):
+        for i in range(order):
+            total = 0.0
+            for j in range(order):
+                total += (transition[level, j, i] if back else transition[level, i, j]) * vector[level * order + j]
+            spare[level * order + i] = total
+    for i in range(levels * order):
+        vector[i] = spare[i]
+
+
+@inline
+def _step_matrix(
+    transition: np.ndarray, matrix: np.ndarray, spare: np.ndarray, levels: int, order: int, back: bool
+) -> None:
+    """matrix ← A matrix Aᵀ, or Aᵀ matrix A going back, for a flattened symmetric matrix."""
+    size = levels * order
+    for level in range(levels):
+        for i in range(order):
+            for column in range(size):
+                total = 0.0
+                for j in range(order):
+                    entry = transition[level, j, i] if back else transition[level, i, j]
+                    total += entry * matrix[(level * order + j) * size + column]
+                spare[(level * order + i) * size + column] = total
+    for level in range(levels):
+        for i in range(order):
+            row = level * order + i
+            for column in range(size):
+                if column >= row:
+                    total = 0.0
+                    for j in range(order):
+                        entry = transition[level, j, i] if back else transition[level, i, j]
+                        total += entry * spare[column * size + level * order + j]
+                    matrix[row * size + column] = matrix[column * size + row] = total
+
+
+@inline
+def _add_blocks(blocks: np.ndarray, matrix: np.ndarray, levels: int, order: int) -> None:
+    for level in range(levels):
+        for i in range(order):
+            for j in range(order):
+                matrix[(level * order + i) * levels * order + level * order + j] += blocks[level, i, j]
+
+
+@compiled
+def _factorise(
+    transition: np.ndarray,
+    weights: np.ndarray,
+    precision: np.ndarray,
+    gains: np.ndarray,
+    innovation: np.ndarray,
+    initial: np.ndarray,
+    levels: int,
+    order: int,
+    sites: int,
+) -> float:
+    """Fill `gains`, and return the least pivot, which is positive when every filtered state is proper."""
+    size = levels * order
+    covariance, spare, gain = scratch(size * size), scratch(size * size), scratch(size)
+    _clear(covariance)
+    _add_blocks(initial, covariance, levels, order)
+    least = 1.0
+    for node in range(precision.shape[1]):
+        at = min(node, weights.shape[2] - 1)
+        for site in range(sites):
+            for i in range(size):
+                total = 0.0
+                for level in range(levels):
+                    total += weights[site, level, at] * covariance[level * order * size + i]
+                gain[i] = gains[node, site, i] = total
+            variance = 0.0
+            for level in range(levels):
+                variance += weights[site, level, at] * gain[level * order]
+            pivot = 1.0 + precision[site, node] * variance
+            least = min(least, pivot)
+            gains[node, site, size] = variance
+            gains[node, site, size + 1] = 1.0 / pivot
+            pull = precision[site, node] / pivot
+            for i in range(size):
+                for j in range(size):
+                    covariance[i * size + j] -= pull * (gain[i] * gain[j])
+        _step_matrix(transition, covariance, spare, levels, order, False)
+        _add_blocks(innovation, covariance, levels, order)
+    return least
+
+
+@compiled
+def _means(
+    transition: np.ndarray,
+    weights: np.ndarray,
+    precision: np.ndarray,
+    gains: np.ndarray,
+    shift: np.ndarray,
+    surprise: np.ndarray,
+    mean: np.ndarray,
+    levels: int,
+    order: int,
+    sites: int,
+) -> None:
+    size = levels * order
+    state, spare = scratch(size), scratch(size)
+    _clear(state)
+    for node in range(precision.shape[1]):
+        at = min(node, weights.shape[2] - 1)
+        for site in range(sites):
+            expected = 0.0
+            for level in range(levels):
+                expected += weights[site, level, at] * state[level * order]
+            error = (shift[site, node] - precision[site, node] * expected) * gains[node, site, size + 1]
+            surprise[site, node] = error
+            mean[site, node] = expected + gains[node, site, size] * error
+            for i in range(size):
+                state[i] += gains[node, site, i] * error
+        _step_vector(transition, state, spare, levels, order, False)
+
+    _clear(state)  # From here on it is the adjoint.
+    for node in range(precision.shape[1] - 1, -1, -1):
+        at = min(node, weights.shape[2] - 1)
+        for site in range(sites - 1, -1, -1):
+            correction = 0.0
+            for i in range(size):
+                correction += gains[node, site, i] * state[i]
+            correction *= gains[node, site, size + 1]
+            mean[site, node] += correction
+            error = surprise[site, node] - precision[site, node] * correction
+            for level in range(levels):
+                state[level * order] += weights[site, level, at] * error
+        _step_vector(transition, state, spare, levels, order, True)
+
+
+@compiled
+def _variances(
+    transition: np.ndarray,
+    weights: np.ndarray,
+    precision: np.ndarray,
+    gains: np.ndarray,
+    variance: np.ndarray,
+    levels: int,
+    order: int,
+    sites: int,
+) -> None:
+    size = levels * order
+    adjoint, spare, product = scratch(size * size), scratch(size * size), scratch(size)
+    _clear(adjoint)
+    for node in range(precision.shape[1] - 1, -1, -1):
+        at = min(node, weights.shape[2] - 1)
+        for site in range(sites - 1, -1, -1):
+            explained = 0.0
+            for i in range(size):
+                total = 0.0
+                for j in range(size):
+                    total += adjoint[i * size + j] * gains[node, site, j]
+                product[i] = total
+                explained += total * gains[node, site, i]
+            shrink = gains[node, site, size + 1]
+            variance[site, node] = shrink * (gains[node, site, size] - shrink * explained)
+            pull = precision[site, node] * shrink
+            for level in range(levels):
+                product[level * order] -= weights[site, level, at] * (pull * explained + 1.0) / 2
+            for level in range(levels):
+                for i in range(size):
+                    change = pull * weights[site, level, at] * product[i]
+                    adjoint[level * order * size + i] -= change
+                    adjoint[i * size + level * order] -= change
+        _step_matrix(transition, adjoint, spare, levels, order, True)
+
+
+@compiled
+def _simulate(transition: np.ndarray, roots: np.ndarray, normals: np.ndarray, values: np.ndarray, order: int) -> None:
+    state, spare = scratch(order), scratch(order)
+    for level in range(values.shape[0]):
+        _clear(state)
+        for node in range(values.shape[1]):
+            _step_vector(transition[level:], state, spare, 1, order, False)
+            for i in range(order):
+                for j in range(order):
+                    state[i] += roots[min(node, 1), level, i, j] * normals[level, node, j]
+            values[level, node] = state[0]

@@ -1,0 +1,125 @@
+"""Threads, progress and overflow storage: what lets a fit run on any length in bounded memory."""
+
+import bisect
+import contextlib
+import tempfile
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Product = TypeVar("Product")
+Span = tuple[int, int]
+Progress = Callable[[str, float], None]
+
+_MEMORY_BYTES = 96 << 20
+
+
+def spans(total: int, size: int) -> list[Span]:
+    """Consecutive (start, stop) pairs of at most `size` that cover `total`."""
+    return [(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def edge_padded(read: Callable[[int, int], np.ndarray], length: int, start: int, stop: int) -> np.ndarray:
+    """read(start, stop), with the first and last row repeated where the span reaches past [0, length)."""
+    if start >= 0 and stop <= length:
+        return read(start, stop)
+    index = np.arange(start, stop).clip(0, length - 1)
+    return read(index[0], index[-1] + 1)[index - index[0]]
+
+
+class Workspace:
+    """The resources of one job. Stored rows stay in memory up to a fixed size, then move to a nameless file."""
+
+    def __init__(self, threads: int = 1, progress: Progress | None = None, folder: Path | None = None) -> None:
+        self.threads = threads
+        self.progress = progress
+        self._lock = threading.Lock()
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self.close = weakref.finalize(self, _discard, self._file)
+
+    def map(self, function: Callable[[Item], Product], items: Sequence[Item], stage: str = "") -> Iterator[Product]:
+        """function(item) for each item in order, with only a few under way at a time."""
+        for done, product in enumerate(self._ahead(function, items), 1):
+            yield product
+            if stage and self.progress:
+                self.progress(stage, done / len(items))
+
+    def _ahead(self, function: Callable[[Item], Product], items: Sequence[Item]) -> Iterator[Product]:
+        if self.threads == 1 or len(items) == 1:
+            yield from map(function, items)
+            return
+        pool = ThreadPoolExecutor(self.threads)
+        waiting: deque[Future[Product]] = deque()
+        try:
+            for item in items:
+                waiting.append(pool.submit(function, item))
+                if len(waiting) > self.threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def store(self, rows: np.ndarray) -> int:
+        with self._lock:
+            position = self._file.seek(0, 2)
+            self._file.write(rows.data.cast("B"))
+        return position
+
+    def fetch(self, position: int, rows: np.ndarray) -> None:
+        with self._lock:
+            self._file.seek(position)
+            self._file.readinto(rows.data.cast("B"))
+
+
+def _discard(file: "tempfile.SpooledTemporaryFile[bytes]") -> None:
+    with contextlib.suppress(OSError):  # On a full disk, closing fails to flush bytes that nobody wants.
+        file.close()
+
+
+class Spool:
+    """An array, time first, that grows at its end and is read by spans."""
+
+    def __init__(self, work: Workspace) -> None:
+        self._work = work
+        self._starts = [0]
+        self._positions: list[int] = []
+        self._empty = np.empty(0)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __reduce__(self) -> tuple[Callable[[np.ndarray], "Spool"], tuple[np.ndarray]]:
+        return Spool.holding, (self.read(0, len(self)),)
+
+    @staticmethod
+    def holding(rows: np.ndarray) -> "Spool":
+        spool = Spool(Workspace())
+        spool.append(rows)
+        return spool
+
+    def append(self, rows: np.ndarray) -> None:
+        self._empty = np.empty((0, *rows.shape[1:]), rows.dtype)
+        self._positions.append(self._work.store(np.ascontiguousarray(rows)))
+        self._starts.append(len(self) + len(rows))
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """Rows `start` to `stop`. Past either end, the end row is repeated."""
+        return edge_padded(self._read, len(self), start, stop)
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        rows = np.empty((stop - start, *self._empty.shape[1:]), self._empty.dtype)
+        chunk, at = bisect.bisect_right(self._starts, start) - 1, start
+        while at < stop:
+            end = min(stop, self._starts[chunk + 1])
+            position = self._positions[chunk] + (at - self._starts[chunk]) * rows[:1].nbytes
+            self._work.fetch(position, rows[at - start : end - start])
+            chunk, at = chunk + 1, end
+        return rows

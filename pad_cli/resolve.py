@@ -1,0 +1,146 @@
+"""From a preset and flags to settings that go together."""
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+from pad_cli.errors import SettingsError
+from pad_cli.settings import BASELINES, FORMATS, Settings
+from pad_cli.units import AUTO, format_seconds
+
+# By the number of envelopes: phonemes, then sentences, then syllables between them, then something faster still.
+DEFAULT_TIMESCALES_S = {1: (0.05,), 2: (0.05, 1.0), 3: (0.05, 0.25, 1.25), 4: (0.025, 0.1, 0.4, 1.6)}
+# Each level's response falls over about an octave, so closer levels would compete for the same modulation.
+LEAST_TIMESCALE_RATIO = 2.0
+
+CASCADE_KEYS = ("levels", "timescales", "fit")
+_MATERN_KEYS = ("envelope_noise", "carrier_noise", "carrier_length_scale")
+_PRIOR_KEYS = ("length_scale", "variance")
+
+
+def resolve(preset: dict[str, Any], flags: dict[str, Any], cascade: bool) -> Settings:
+    """Settings for `demodulate` or `cascade`, from parsed values. A flag beats the preset."""
+    for name in ("timescale",) if cascade else CASCADE_KEYS:
+        if name in flags:
+            other = "timescales, one for each envelope" if cascade else "cascade"
+            raise SettingsError(f"{name} is not an option of {'cascade' if cascade else 'demodulate'}; use {other}")
+    values = _surviving(preset, flags) | flags
+    values.pop("description", None)
+    values = _for_cascade(values, flags) if cascade else _for_one_envelope(values)
+    settings = Settings(**values)
+    _check_prior(settings)
+    _check_combinations(settings)
+    return replace(settings, write=tuple(kind for kind in FORMATS if kind in settings.write))
+
+
+def _surviving(preset: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """The preset without the keys that only served a choice which a flag now makes otherwise."""
+    dropped: list[str] = []
+    forgotten: list[str] = []
+    if flags.keys() & {"timescale", "timescales", "length_scale"}:
+        dropped += ("timescale", "timescales", "levels", *_PRIOR_KEYS)
+    if flags.keys() & {"timescale", "timescales", "levels"}:
+        forgotten += ("timescales_s", "length_scales_s")
+    if flags.get("timescale") == AUTO:
+        dropped += ("carrier_length_scale",)
+    if flags.get("method") in BASELINES:
+        dropped += ("carrier", *_MATERN_KEYS)
+    if "carrier" in flags:
+        dropped += () if flags["carrier"] == "matern" else _MATERN_KEYS
+        forgotten += ("carrier_ar", "carrier_length_scale_s")
+    if flags.keys() & {"noise", "bands", "band_range"}:
+        forgotten += ("noise",)
+    if flags.get("link") == "exp":
+        dropped += ("link_offset",)
+    if flags.get("kernel", "matern12") != "matern12":
+        dropped += ("smoothness_sd",)
+    kept = {name: value for name, value in preset.items() if name not in dropped}
+    if "learned" in kept:
+        kept["learned"] = tuple(replace(entry, **dict.fromkeys(forgotten)) for entry in kept["learned"])
+    return kept
+
+
+def _for_one_envelope(values: dict[str, Any]) -> dict[str, Any]:
+    if "timescales" in values and not values.keys() & {"timescale", "length_scale"}:
+        raise SettingsError("this preset describes a cascade; use it with cascade, or give a timescale")
+    values = {name: value for name, value in values.items() if name not in CASCADE_KEYS}
+    if "length_scale" in values:
+        return values | {name: values[name][:1] for name in _PRIOR_KEYS if name in values}
+    return {"timescale": DEFAULT_TIMESCALES_S[1][0]} | values
+
+
+def _for_cascade(values: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    single = values.pop("timescale", None)
+    if single is not None and not values.keys() & {"timescales", "length_scale"}:
+        if single != AUTO:
+            raise SettingsError("this preset describes one envelope; use it with demodulate, or give timescales")
+        values["timescales"] = AUTO
+    source = "length_scale" if "length_scale" in values else "timescales"
+    listed = values.get(source)
+    count = len(listed) if isinstance(listed, tuple) else None
+    levels = values.get("levels", 3 if count is None else count + 1)
+    if count not in (None, levels - 1):
+        if source == "length_scale" or "timescales" in flags or "levels" not in flags:
+            raise SettingsError(
+                f"{levels} levels are the carrier and {levels - 1} envelope{'s' * (levels > 2)}, so they need "
+                f"{levels - 1} time-scale{'s' * (levels > 2)}, but {source} has {count}; change levels or timescales"
+            )
+        listed = None
+    if listed is None:
+        values["timescales"] = DEFAULT_TIMESCALES_S[levels - 1]
+    return {"fit": "joint"} | values | {"levels": levels}
+
+
+def _check_prior(settings: Settings) -> None:
+    if len(settings.length_scale or ()) != len(settings.variance or ()):
+        raise SettingsError("length_scale and variance go together: give one of each for every envelope")
+    if settings.length_scale and (settings.timescale or settings.timescales):
+        raise SettingsError("a prior is set by timescale or by length_scale and variance, not both; remove one")
+    for faster, slower in itertools.pairwise(settings.length_scale or settings.given_timescales):
+        pair = f"{format_seconds(faster)} and {format_seconds(slower)}"
+        if slower < faster:
+            raise SettingsError(f"timescales: {pair} are out of order; give the fastest first")
+        if slower < LEAST_TIMESCALE_RATIO * faster:
+            raise SettingsError(
+                f"timescales: {pair} are too close to tell apart; make each at least "
+                f"{LEAST_TIMESCALE_RATIO:g} times the one before"
+            )
+
+
+def _check_combinations(settings: Settings) -> None:
+    cascade, banded = settings.levels is not None, bool(settings.bands or settings.band_range)
+    noisy = settings.noise is not None
+    conflicts: dict[str, dict[str, bool]] = {}
+    if settings.method in BASELINES:
+        conflicts[f"method {settings.method}, a baseline with no model,"] = {
+            "cascade": cascade,
+            "timescale auto": settings.learns_timescales,
+            f"carrier {settings.carrier}": settings.carrier != "white",
+            "noise": noisy,
+            "gaps": settings.gaps is not None,
+        }
+    if settings.carrier != "white":
+        conflicts[f"carrier {settings.carrier}"] = {"bands or band-range": banded, "noise": noisy}
+    if settings.carrier == "ar":
+        conflicts["carrier ar"]["a fixed carrier_variance"] = settings.carrier_variance is not None
+    if settings.carrier == "matern":
+        conflicts["carrier matern"] |= {
+            "cascade": cascade,
+            "method hmc": settings.method == "hmc",
+            "link softplus": settings.link == "softplus",
+            "smoothness_sd": settings.smoothness_sd is not None,
+            "effective_rate": settings.effective_rate is not None,
+        }
+    for subject, others in conflicts.items():
+        for other in (name for name, present in others.items() if present):
+            raise SettingsError(f"{subject} cannot be combined with {other}; leave one of them out")
+
+    needs = [
+        ("sum-bands", settings.sum_bands, "bands", settings.bands is not None),
+        ("link_offset", settings.link_offset is not None, "link softplus", settings.link == "softplus"),
+        ("smoothness_sd", settings.smoothness_sd is not None, "kernel matern12", settings.kernel == "matern12"),
+        *((k, getattr(settings, k) is not None, "carrier matern", settings.carrier == "matern") for k in _MATERN_KEYS),
+    ]
+    for subject, present, needed, met in needs:
+        if present and not met:
+            raise SettingsError(f"{subject} needs {needed}; add that, or leave {subject} out")

@@ -1,0 +1,194 @@
+"""Every option, defined once. The flag, the preset key, the Python argument and the record all derive from here."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from pad_cli import units
+from pad_cli.errors import SettingsError
+from pad_cli.units import AUTO, choice, hertz, interval, number, or_word, period, seconds, several, switch, whole
+
+BASELINES = ("slp", "hilbert")
+METHODS = ("map", "ep", "hmc", *BASELINES)
+FORMATS = ("wav", "csv", "png", "npz", "mat")
+MOST_LEVELS = 5
+MOST_CHANNELS = 256
+MOST_GAPS = 100_000
+# An envelope has next to nothing above 2.5 times its cut-off.
+ROWS_PER_TIMESCALE = 5
+
+MAIN, MODEL, BANDS, TABLES, EXCERPT = "Main options", "Model", "Sub-bands", "Tables", "Part of the input"
+
+_TIME = seconds(0, 1e9)
+_PER_LEVEL = MOST_LEVELS - 1
+
+
+@dataclass(frozen=True)
+class Option:
+    """How a setting is read and described. One with no `panel` is a preset key and a Python argument, not a flag."""
+
+    parse: units.Parser
+    help: str
+    panel: str = ""
+    metavar: str = ""
+
+
+def _option(default: Any, parse: units.Parser, help: str, panel: str = "", metavar: str = "") -> Any:
+    return field(default=default, metadata={"option": Option(parse, help, panel, metavar)})
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What one channel's fit learned, so that a record can repeat it on other files."""
+
+    timescales_s: tuple[float, ...] | None = _option(None, several(period, _PER_LEVEL), "")
+    length_scales_s: tuple[float, ...] | None = _option(None, several(seconds(0, 1e9), _PER_LEVEL), "")
+    noise: tuple[float, ...] | None = _option(None, several(number(0, 1e30), 128), "")
+    carrier_length_scale_s: float | None = _option(None, period, "")
+    carrier_ar: tuple[float, ...] | None = _option(None, several(number(-1e9, 1e9), 65), "")
+    sample_rate: float | None = _option(None, hertz, "")
+
+
+def _learned(value: Any) -> Learned:
+    if isinstance(value, Learned):
+        return value
+    if not isinstance(value, dict):
+        raise ValueError(f"{units.shown(value)} is not a mapping, as a record has")
+    return Learned(**parse_options(value, Learned))
+
+
+def _gaps(value: Any) -> Any:
+    return or_word("nan", several(interval(_TIME), MOST_GAPS, least=0))(value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One run's resolved options. Times are in seconds and frequencies in hertz."""
+
+    timescale: float | str | None = _option(
+        None,
+        or_word(AUTO, period),
+        "Modulation with this period passes at half gain, and slower passes whole: 50ms, 0.05s, 20Hz, or auto.",
+        MAIN,
+        "TIME",
+    )
+    levels: int | None = _option(
+        None, whole(2, MOST_LEVELS), "Processes in the cascade, the carrier counted. Default: 3.", MAIN, "M"
+    )
+    timescales: tuple[float, ...] | str | None = _option(
+        None,
+        or_word(AUTO, several(period, _PER_LEVEL)),
+        "One time-scale for each envelope, fastest first: 50ms,1s, or auto.",
+        MAIN,
+        "TIMES",
+    )
+    method: str = _option("map", choice(*METHODS), "map (default), ep, hmc, or a baseline: slp, hilbert.", MAIN, "NAME")
+    write: tuple[str, ...] = _option(
+        ("wav", "csv", "png"),
+        several(choice(*FORMATS), 2 * len(FORMATS)),
+        "Any of wav, csv, png, npz, mat. Default: wav,csv,png.",
+        MAIN,
+        "FORMATS",
+    )
+
+    fit: str | None = _option(
+        None, choice("joint", "recursive"), "Estimate the envelopes together (joint, default) or in turn.", MODEL, "HOW"
+    )
+    carrier: str = _option(
+        "white", choice("white", "ar", "matern"), "The carrier's model: white (default), ar or matern.", MODEL, "MODEL"
+    )
+    noise: float | str | None = _option(
+        None, or_word(AUTO, number(1e-30, 1e30)), "Additive noise to explain away: its RMS, or auto.", MODEL, "RMS"
+    )
+    gaps: tuple[tuple[float, float], ...] | str | None = _option(
+        None, _gaps, "Stretches to treat as missing: 1.0-1.2,3-3.5, an Audacity label file, or nan.", MODEL, "GAPS"
+    )
+    seed: int = _option(0, whole(0, 2**32), "The seed for whatever is random. Default: 0.", MODEL, "N")
+
+    bands: int | None = _option(None, whole(1, 128), "Demodulate this many ERB-spaced sub-bands.", BANDS, "N")
+    band_range: tuple[float, float] | None = _option(
+        None, interval(hertz), "The bands' range in Hz (default 50-8000); alone, a band-pass filter.", BANDS, "LOW-HIGH"
+    )
+
+    rate: float | None = _option(None, hertz, "Rows a second. Default: about five times the cut-off.", TABLES, "HZ")
+    power: float | None = _option(None, number(0.01, 4), "Compress: raise envelopes to this power.", TABLES, "P")
+    sum_bands: bool = _option(False, switch, "Add the bands up, after compressing.", TABLES)
+    onsets: bool = _option(False, switch, "Add a column of the rectified slope.", TABLES)
+
+    channel: int | str | None = _option(
+        None,
+        or_word("mix", whole(1, MOST_CHANNELS)),
+        "One channel (from 1), or mix for their mean. Default: each by itself.",
+        EXCERPT,
+        "N",
+    )
+    start: float | None = _option(None, _TIME, "Start here, in seconds.", EXCERPT, "S")
+    duration: float | None = _option(None, seconds(1e-7, 1e9), "Take this many seconds.", EXCERPT, "S")
+
+    description: str | None = _option(None, units.text, "A line for `pad presets`.")
+    kernel: str = _option("matern52", choice("matern12", "matern32", "matern52"), "The envelope's kernel.")
+    link: str = _option("exp", choice("exp", "softplus"), "From the Gaussian process to the envelope.")
+    link_offset: float | None = _option(None, number(-20, 20), "The offset a of the softplus link.")
+    timescale_range: tuple[float, float] | None = _option(None, interval(period), "Where auto looks.")
+    length_scale: tuple[float, ...] | None = _option(None, several(period, _PER_LEVEL), "A prior's length-scale.")
+    variance: tuple[float, ...] | None = _option(None, several(number(1e-6, 1e4), _PER_LEVEL), "A prior's variance.")
+    effective_rate: float | None = _option(None, hertz, "Independent carrier samples a second, for such a prior.")
+    smoothness_sd: float | None = _option(None, number(1e-6, 10), "The relative spread of the prior on AR(1)'s λ.")
+    envelope_noise: float | None = _option(None, number(0, 10), "σx² of the 2023 paper.")
+    carrier_noise: float | None = _option(None, number(1e-5, 10), "σc² of the 2023 paper.")
+    carrier_variance: float | None = _option(None, number(1e-6, 1e6), "The carrier's variance.")
+    carrier_length_scale: float | None = _option(None, period, "The Matérn carrier's length-scale.")
+    chains: int = _option(4, whole(2, 16), "HMC's chains.")
+    draws: int = _option(500, whole(20, 10_000), "HMC's draws in each chain.")
+    learned: tuple[Learned, ...] | None = _option(None, several(_learned, MOST_CHANNELS), "From a record.")
+
+    @property
+    def envelopes(self) -> int:
+        return (self.levels or 2) - 1
+
+    @property
+    def learns_timescales(self) -> bool:
+        return AUTO in (self.timescale, self.timescales)
+
+    @property
+    def given_timescales(self) -> tuple[float, ...]:
+        """Fastest first. Empty when they are learned, or follow from a stated prior."""
+        if isinstance(self.timescale, float):
+            return (self.timescale,)
+        return self.timescales if isinstance(self.timescales, tuple) else ()
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether the prior and the carrier's variance are both fixed, so that the input is taken at its word."""
+        return self.length_scale is not None and self.carrier_variance is not None
+
+
+def table_rate(settings: Settings, timescale_s: float, sample_rate: float) -> float:
+    """The given rate, or the least round one that holds an envelope of this time-scale, up to the sample rate."""
+    if settings.rate:
+        return settings.rate
+    least = ROWS_PER_TIMESCALE / timescale_s * (1 - 1e-9)
+    exponent = math.floor(math.log10(least))
+    rates = (float(f"{digits}e{exponent}") for digits in (1, 2, 2.5, 4, 5, 8, 10))
+    return min(next(rate for rate in rates if rate >= least), sample_rate)
+
+
+def options(kind: type = Settings) -> dict[str, Option]:
+    return {entry.name: entry.metadata["option"] for entry in fields(kind)}
+
+
+def parse_options(given: dict[Any, Any], kind: type = Settings) -> dict[str, Any]:
+    """Checked values by name. None means not given."""
+    known, values = options(kind), {}
+    for key, value in given.items():
+        name = str(key).strip().lower().replace("-", "_").replace(" ", "_")
+        if name not in known:
+            raise SettingsError(f"unknown key {units.shown(key)}; {units.nearest(name, known)}")
+        if name in values:
+            raise SettingsError(f"{name} is given twice; keep one")
+        try:
+            if value is not None:
+                values[name] = known[name].parse(value)
+        except (ValueError, OverflowError) as error:
+            raise SettingsError(f"{name}: {error}") from None
+    return values
