@@ -40,7 +40,7 @@ def _surviving(preset: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     if flags.keys() & {"timescale", "timescales", "length_scale"}:
         dropped += ("timescale", "timescales", "levels", *_PRIOR_KEYS)
     if flags.keys() & {"timescale", "timescales", "levels"}:
-        forgotten += ("timescales_s", "length_scales_s")
+        forgotten += ("timescales_s", "length_scales_s", "tonal")
     if flags.get("timescale") == AUTO:
         dropped += ("carrier_length_scale",)
     if flags.get("method") in BASELINES:

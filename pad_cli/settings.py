@@ -43,6 +43,7 @@ class Learned:
 
     timescales_s: tuple[float, ...] | None = _option(None, several(period, _PER_LEVEL), "")
     length_scales_s: tuple[float, ...] | None = _option(None, several(seconds(0, 1e9), _PER_LEVEL), "")
+    tonal: bool | None = _option(None, switch, "")
     noise: tuple[float, ...] | None = _option(None, several(number(0, 1e30), 128), "")
     carrier_length_scale_s: float | None = _option(None, period, "")
     carrier_ar: tuple[float, ...] | None = _option(None, several(number(-1e9, 1e9), 65), "")

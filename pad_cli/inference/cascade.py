@@ -22,8 +22,10 @@ from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.smoother import Chain
 
 # The joint fit makes each faster level average 1 locally. With a mean square of 1 instead (exponent 2), the slow level
-# follows the few loudest moments and is some 3 dB less accurate on draws from the model.
+# follows the few loudest moments, and both levels are half a decibel less accurate on draws from the model.
 JOINT_EXPONENT = 1.0
+# A burst between silences would then reach 10. The brake holds it below 6, and is still soft enough for HMC.
+_BRAKE_LEVEL, _BRAKE_PULL, _BRAKE_SHARPNESS = 5.2, 60.0, 10.0
 # The joint fit's windows span many of the slowest time-scale at the fastest one's nodes.
 _MOST_JOINT_RATIO = 1000
 
@@ -102,12 +104,12 @@ def _fit_joint(power: Power, running: Sequence[LevelFit], context: Context) -> F
         data = [seen.noisy] if seen.noisy else []
         if _is_product(context):
             factors = [Factor.absent(start.shape[1])] * count + [seen.own, *data]
-            mixing, outputs, start = np.ones((1 + len(data), count)), range(count), _ratios(start)
+            mixing, outputs, start = np.ones((1 + len(data), count)), [*range(count + 1)], _ratios(start)
         else:
-            floors, ties = _ties(start, levels, seen.coverage, grid)
-            factors = [seen.own, *floors, *ties, *data]
-            mixing = np.concatenate([-np.diff(np.eye(count), axis=0), np.eye(len(data), count)])
-            outputs = [*range(count, 2 * count - 1), count - 1]  # type: ignore[assignment]
+            factors = [seen.own, *_ties(start, levels, seen.coverage, grid), *data]
+            ratios = -np.diff(np.eye(count), axis=0)
+            mixing = np.concatenate([ratios, _BRAKE_SHARPNESS * ratios, np.eye(len(data), count)])
+            outputs = [*range(count, 2 * count - 1), count - 1, 0]
         posterior = Posterior(chain, context.link, tuple(factors), mixing, tuple(outputs), ridge)
         curves, report = summarise(posterior, find_mode(posterior, context.link.inverse(start)), window, context)
         for index, level in enumerate(levels):
@@ -122,17 +124,19 @@ def _on_grid(fit: LevelFit, grid: Grid) -> Level:
     return replace(fit.level, ridge=fit.level.ridge * grid.step_s / fit.envelopes.grid.step_s)
 
 
-def _ties(
-    running_logs: np.ndarray, levels: Sequence[Level], coverage: np.ndarray, grid: Grid
-) -> tuple[list[Factor], list[Factor]]:
-    """For each slower running envelope, a floor under it, and a factor on the level d between it and the faster one.
+def _ties(running_logs: np.ndarray, levels: Sequence[Level], coverage: np.ndarray, grid: Grid) -> list[Factor]:
+    """A floor under each slower running envelope; then a tie, and then a brake, on each log-level d between two.
 
-    The tie is exp(w (d − e^κd / κ)): steep against peaks and gentle on pauses, so the slower envelope hugs the sound.
+    The tie, exp(w (d − e^d)), is steep against peaks and gentle on pauses, so the slower envelope hugs the sound.
+    The brake is a soft hinge: nothing below a level of `_BRAKE_LEVEL`, and a steady, strong pull above it.
     """
-    floors, ties = [], []
+    floors, ties, brakes = [], [], []
     for faster, level in zip(np.exp(JOINT_EXPONENT * running_logs), levels[1:], strict=False):
         weight = np.maximum(coverage, 0.05) * (level.information * grid.step_s / JOINT_EXPONENT)
         lacking = floor_under(faster, level.timescale_s / grid.step_s, JOINT_EXPONENT) - faster
-        floors.append(Factor(np.zeros_like(weight), weight * lacking.clip(0), JOINT_EXPONENT))
+        nothing = np.zeros_like(weight)
+        floors.append(Factor(nothing, weight * lacking.clip(0), JOINT_EXPONENT))
         ties.append(Factor(-weight, -weight, -JOINT_EXPONENT))
-    return floors, ties
+        hinge = _BRAKE_LEVEL ** (2 * _BRAKE_SHARPNESS)
+        brakes.append(Factor(weight * (_BRAKE_PULL / _BRAKE_SHARPNESS), nothing, 1e-3, hinge))
+    return floors + ties + brakes

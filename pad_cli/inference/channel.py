@@ -130,9 +130,8 @@ class _Channel:
     def _priors(self, priors: Priors) -> Priors:
         if priors.lessons:
             self.record["evidence"] = learning.as_record(priors.lessons)
-            self.learned = replace(
-                self.learned, timescales_s=priors.timescales_s, length_scales_s=priors.length_scales_s
-            )
+            learned = {name: getattr(priors, name) for name in ("timescales_s", "length_scales_s", "tonal")}
+            self.learned = replace(self.learned, **learned)
         return priors
 
     def _mode(self, signal: Signal, power: Power, priors: Priors) -> LevelFit:

@@ -22,6 +22,13 @@ def carrier_of(signal: Signal, offset: float, envelopes: Envelopes, start: int, 
     return (samples - offset) / envelope, envelope
 
 
+def carrier_rms(signal: Signal, offset: float, envelopes: Envelopes) -> float:
+    """Over well-spread excerpts, silence and gaps left out."""
+    carrier = np.concatenate([carrier_of(signal, offset, envelopes, *span)[0] for span in spread(signal.frames, 1 << 15, 64)])
+    sounding = carrier[np.abs(carrier) > 0]
+    return float(np.sqrt(np.mean(np.square(sounding, dtype=np.float64)))) if len(sounding) else 1.0
+
+
 def carrier_spectrum(signal: Signal, offset: float, envelopes: Envelopes) -> tuple[np.ndarray, int]:
     """Welch's estimate from well-spread segments, with a mean equal to the variance, and the samples behind it."""
     size = min(_SEGMENT, max(signal.frames // 8, 1) * 2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pad_cli.inference.map import Mode
 from pad_cli.inference.report import Report
-from pad_cli.model.posterior import CarrierPosterior, Posterior
+from pad_cli.model.posterior import CarrierPosterior, Posterior, pull_back
 from pad_cli.numerics.quadrature import tilt
 from pad_cli.numerics.smoother import Chain, Smoother
 
@@ -101,7 +101,7 @@ def white_carrier_ep(posterior: Posterior, mode: Mode, core: slice) -> tuple[Gau
             mean[row] *= shrink
             variance[row] *= shrink
         for row, factor in enumerate(posterior.factors):
-            if factor.energy.any():
+            if factor.count.any() or factor.energy.any():
                 moved, link = (0.0, posterior.link.softplus_offset) if row < levels else (bias[row], None)
                 around = (mean[row] + moved, variance[row])
                 tilted = tilt(around, guess[row] + moved, *factor[:2], None, factor.exponent, factor.noise, link)
@@ -114,9 +114,9 @@ def white_carrier_ep(posterior: Posterior, mode: Mode, core: slice) -> tuple[Gau
 
 
 def matern_carrier_ep(
-    posterior: CarrierPosterior, x: np.ndarray, core: slice, most_sweeps: int = _MOST_SWEEPS
+    posterior: CarrierPosterior, sites: tuple[np.ndarray, np.ndarray], core: slice, most_sweeps: int = _MOST_SWEEPS
 ) -> tuple[Gaussians, Report]:
-    """The marginals of the envelope's process and the carrier's, as (2, samples), from a rough log-envelope `x`.
+    """The marginals of the envelope's process and the carrier's, as (2, samples), from these precisions and shifts.
 
     The exponential node and the product node are one factor. Given x the carrier is c = y e^−x, so its tilted
     distribution is N(x; cavity) e^−x N(y e^−x; cavity), an integral over x alone.
@@ -137,8 +137,17 @@ def matern_carrier_ep(
         return Gaussians(cavity.mean + gain * (mean - cavity.mean), gain * (noise + gain * variance)), log_normaliser
 
     unit = np.ones((1, 1, 1))
-    # The carrier's sites start vague, so that it does not settle on the rough envelope's errors.
-    precision = np.stack([2 * posterior.floor.count, present / (posterior.carrier_noise + 0.1)])
-    shift = precision * np.stack([x, samples * np.exp(-x)])
     chains = [(posterior.envelope, unit), (posterior.carrier, unit)]
-    return propagate(chains, precision, shift, tilting, core, _CARRIER_STEP, most_sweeps)
+    return propagate(chains, *sites, tilting, core, _CARRIER_STEP, most_sweeps)
+
+
+def vague_sites(posterior: CarrierPosterior, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A cold start from a rough log-envelope, with the carrier left loose enough not to settle on its errors."""
+    precision = np.stack([2 * posterior.floor.count, posterior.present / (posterior.carrier_noise + 0.1)])
+    return precision, precision * np.stack([x, posterior.samples * np.exp(-x)])
+
+
+def sites_at_mode(posterior: CarrierPosterior, mode: Mode) -> tuple[np.ndarray, np.ndarray]:
+    """Sites whose marginals lie at the joint mode."""
+    precision = np.stack([2 * posterior.floor.count, mode.expansion.precision[2]])
+    return precision, precision * mode.z + pull_back(mode.expansion.weights, mode.expansion.slope)

@@ -35,7 +35,11 @@ _LEAST_DISPERSION = 1e-6
 # How far the modulation may stand above the floor at 0 Hz: from barely to a clean tone's.
 _CONTRASTS = np.geomspace(2, 1e12, 60)
 # In nats over no modulation. The best of many candidates gains up to about this much by chance.
-_LEAST_EVIDENCE = 6.0
+_LEAST_EVIDENCE, _LEAST_SLOW_EVIDENCE = 6.0, 2.0
+# A sentence is about 20 phonemes long. Other sounds' levels are taken to be as far apart, give or take a factor e.
+USUAL_RATIO, _RATIO_SD = 20.0, 1.0
+_SURROGATE_SAMPLES, _SURROGATE_TIMESCALES = 1 << 19, 32
+_FLOOR_KNEES = np.geomspace(1, 6, 9)
 
 
 class Lesson(NamedTuple):
@@ -67,28 +71,57 @@ class Source(NamedTuple):
     exponent: float = 2.0
 
 
-def learn_level(
-    source: Source, order: int, range_s: tuple[float, float], start_s: float, limit_hz: float, work: Workspace
-) -> Lesson:
-    """The best time-scale in `range_s`, from the spectrum below `limit_hz`, starting at `start_s`."""
+def learn_level(source: Source, order: int, range_s: tuple[float, float], faster_s: float, work: Workspace) -> Lesson:
+    """The best time-scale in `range_s`. `faster_s` is that of the cascade's level before, or 0 for the first."""
     count = max(round(_CANDIDATES_PER_OCTAVE * math.log2(range_s[1] / range_s[0])), 1) + 1
     candidates_s = np.geomspace(*range_s, count)
-    lesson = Lesson(range_s[1], UNENDING_S, 2 * source.signal.rate, candidates_s, np.zeros(count))
-    timescale_s = start_s
+    usual_s = float(np.clip(USUAL_RATIO * faster_s, *range_s))
+    timescale_s = usual_s if faster_s else min(3 * range_s[0], range_s[1])
+    # With no evidence, the first level is flat, and a later one takes the usual place.
+    fallback = (usual_s, 0.0) if faster_s else (range_s[1], UNENDING_S)
+    lesson = Lesson(*fallback, 2 * source.signal.rate, candidates_s, np.zeros(count))
     for _ in range(_ROUNDS):
         spectrum = _working_spectrum(source, order, timescale_s, work)
         if len(spectrum.hertz) < 4:
             break
-        top_hz = min(limit_hz, _pitch_valley_hz(spectrum) if range_s[1] > 1 / _LOWEST_PITCH_HZ else math.inf)
-        lesson = _fit_spectrum(spectrum.below(min(top_hz, _BAND_CUTOFFS / timescale_s)), order, candidates_s)
-        if lesson.evidence.max() < _LEAST_EVIDENCE:
-            lesson = lesson._replace(timescale_s=range_s[1], length_scale_s=UNENDING_S)
-        elif top_hz < limit_hz:
-            lesson = _keep_pitch_out(lesson, spectrum, order, top_hz)
+        if faster_s:
+            lesson = _fit_spectrum(spectrum.below(0.5 / faster_s), order, candidates_s, faster_s)
+        else:
+            valley_hz = _pitch_valley_hz(spectrum) if range_s[1] > 1 / _LOWEST_PITCH_HZ else math.inf
+            lesson = _fit_spectrum(spectrum.below(min(valley_hz, _BAND_CUTOFFS / timescale_s)), order, candidates_s)
+            if valley_hz < math.inf:
+                lesson = _keep_pitch_out(lesson, spectrum, order, valley_hz)
+        if lesson.evidence.max() < (_LEAST_SLOW_EVIDENCE if faster_s else _LEAST_EVIDENCE):
+            lesson = Lesson(*fallback, *lesson[2:])
         previous_s, timescale_s = timescale_s, min(lesson.timescale_s, 8 * timescale_s)
         if abs(math.log(timescale_s / previous_s)) < 0.12:
             break
+    if not faster_s and lesson.length_scale_s < UNENDING_S and _is_only_wander(source, order, lesson, work):
+        return Lesson(*fallback, *lesson[2:])
     return lesson
+
+
+def _is_only_wander(source: Source, order: int, lesson: Lesson, work: Workspace) -> bool:
+    """Whether stationary noise with the signal's spectrum would look as modulated, as narrow-band noise does.
+
+    Such noise is made from the middle of the signal, by giving each of its frequencies a random phase.
+    """
+    signal = source.signal
+    start = max(signal.frames - _SURROGATE_SAMPLES, 0) // 2
+    samples = signal.fetch(start, min(start + _SURROGATE_SAMPLES, signal.frames)).astype(np.float64) - source.offset
+    if len(samples) < _SURROGATE_TIMESCALES * lesson.timescale_s * signal.rate:
+        return False
+    magnitudes = np.abs(np.fft.rfft(np.nan_to_num(samples)))
+    phases = np.exp(2j * np.pi * np.random.default_rng(0).random(len(magnitudes)))
+    pair = samples, np.fft.irfft(magnitudes * phases, len(samples))
+    sources = [Source(Signal.holding(wave, signal.rate), scale=source.scale) for wave in pair]
+    real, made = (_working_spectrum(s, order, lesson.timescale_s, work) for s in sources)
+    if not len(real.hertz) == len(made.hertz) >= 4:
+        return False
+    # Each bin adds about 1/2 to this when the two spectra are alike.
+    deviance = (real.counts * np.log((real.density + made.density) ** 2 / (4 * real.density * made.density))).mean()
+    seeming = _fit_spectrum(made.below(_BAND_CUTOFFS / lesson.timescale_s), order, lesson.candidates_s).evidence.max()
+    return bool(deviance < 1.2 and seeming > _LEAST_EVIDENCE)
 
 
 def _working_spectrum(source: Source, order: int, timescale_s: float, work: Workspace) -> _Spectrum:
@@ -145,16 +178,28 @@ def _shapes(hertz: np.ndarray, order: int, timescales_s: np.ndarray, knees: np.n
     return ((1 + knees**2) / (1 + (knees * timescales_s * hertz) ** 2)) ** order
 
 
-def _fit_spectrum(spectrum: _Spectrum, order: int, candidates_s: np.ndarray) -> Lesson:
-    """Whittle's likelihood over time-scales and knees. The best floor for each has a closed form."""
+def _fit_spectrum(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, faster_s: float = 0) -> Lesson:
+    """Whittle's likelihood over time-scales and knees. The best height of the floor for each has a closed form.
+
+    Under a cascade's slower level the floor is the faster level, which has a knee of its own to be found.
+    """
     knees, total = np.sqrt(_CONTRASTS ** (1 / order) - 1), spectrum.counts.sum()
-    shapes = 1 + _shapes(spectrum.hertz, order, candidates_s[:, None, None], knees[:, None])
-    floors = (spectrum.counts * spectrum.density / shapes).sum(axis=2) / total
-    unmodulated = np.average(spectrum.density, weights=spectrum.counts)
-    evidence = -total * np.log(floors / unmodulated) - (spectrum.counts * np.log(shapes)).sum(axis=2)
-    best, knee = np.unravel_index(evidence.argmax(), evidence.shape)
-    length_scale_s = math.sqrt(2 * order - 1) * knees[knee] * candidates_s[best] / (2 * math.pi)
-    return Lesson(candidates_s[best], length_scale_s, 1 / floors[best, knee], candidates_s, evidence.max(axis=1))
+    floor_knees = _FLOOR_KNEES * faster_s if faster_s else np.zeros(1)
+    floor = (1 + (floor_knees[:, None] * spectrum.hertz) ** 2) ** -order
+
+    def log_likelihood(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        heights = (spectrum.counts * spectrum.density / shapes).sum(axis=-1) / total
+        return -total * np.log(heights) - (spectrum.counts * np.log(shapes)).sum(axis=-1), heights
+
+    modulation = _shapes(spectrum.hertz, order, candidates_s[:, None, None, None], knees[:, None, None])
+    evidence, heights = log_likelihood(floor + modulation)
+    evidence -= log_likelihood(floor)[0].max()
+    # A clip has few cycles of a slow level, so its time-scale leans towards the usual one.
+    leaning = (np.log(candidates_s / (USUAL_RATIO * faster_s)) / _RATIO_SD) ** 2 / 2 if faster_s else 0 * candidates_s
+    best = np.unravel_index((evidence - leaning[:, None, None]).argmax(), evidence.shape)
+    timescale_s = candidates_s[best[0]]
+    length_scale_s = math.sqrt(2 * order - 1) * knees[best[1]] * timescale_s / (2 * math.pi)
+    return Lesson(timescale_s, length_scale_s, 1 / heights[best], candidates_s, evidence.max(axis=(1, 2)))
 
 
 def _keep_pitch_out(lesson: Lesson, spectrum: _Spectrum, order: int, valley_hz: float) -> Lesson:

@@ -29,8 +29,9 @@ def find_mode(posterior: Posterior | CarrierPosterior, start: np.ndarray) -> Mod
     The search needs the prior's energy, z · K⁻¹z / 2. At the smoother's mean, K⁻¹z equals the pull of the sites, and
     it is linear along a step, so it is carried along and K is never inverted.
     """
-    z, expansion = start, posterior.expand(start)
-    dual, objective = np.zeros_like(start), -np.inf  # K⁻¹z is not known at the start, so the first step is whole.
+    z = np.ascontiguousarray(start)
+    expansion = posterior.expand(z)
+    dual, objective = np.zeros_like(z), -np.inf  # K⁻¹z is not known at the start, so the first step is whole.
     for iteration in range(1, _MOST_ITERATIONS + 1):
         smoother = Smoother(posterior.chain, expansion.weights, expansion.precision)
         shift = expansion.shift

@@ -7,6 +7,7 @@ import numpy as np
 
 from pad_cli.errors import InputError
 from pad_cli.inference import dispersion, ep
+from pad_cli.inference.colour import carrier_rms
 from pad_cli.inference.envelopes import CENTRE, Envelopes
 from pad_cli.inference.map import find_mode
 from pad_cli.inference.observations import observe, widen_in_gaps
@@ -18,7 +19,6 @@ from pad_cli.model.levels import Level
 from pad_cli.model.links import Link
 from pad_cli.model.posterior import CarrierPosterior, Factor, pull_back
 from pad_cli.numerics.signals import Grid, Signal
-from pad_cli.numerics.smoother import Smoother
 from pad_cli.units import format_seconds
 
 # A window takes about 600 bytes a sample, and is three margins long.
@@ -50,19 +50,18 @@ def fit_matern_carrier(
         positions = np.arange(window.start, window.stop) / power.grid.hop
         floor, informative = _floor(power, level, positions, present)
         posterior = CarrierPosterior(*chains, samples, floor, noise, settings.envelope_noise or 0.0)
-        x = white.logs_at(positions)[:, 0, CENTRE]
+        rough = white.logs_at(positions)[:, 0, CENTRE]
+        mode = find_mode(posterior, posterior.with_carrier(rough))
+        x, variance, report = mode.z[0], mode.smoother.variance()[0], Report(mode.converged, mode.iterations)
         if settings.method == "ep":
-            marginal, report = ep.matern_carrier_ep(posterior, x, window.core)
-            x, expansion = marginal.mean[0], posterior.expand(posterior.with_carrier(marginal.mean[0]))
-            # EP's sites drop the covariance of the envelope and the carrier, and with it some of the variance.
-            joint = Smoother(posterior.chain, expansion.weights, expansion.precision).variance()[0]
-            variance = np.maximum(marginal.variance[0], joint)
-        else:
-            mode = find_mode(posterior, posterior.with_carrier(x))
-            x, expansion, variance = mode.z[0], mode.expansion, mode.smoother.variance()[0]
-            report = Report(mode.converged, mode.iterations)
+            # The paper's presets start cold, to repeat its figure 2. On sounds far from the model, such as speech, EP
+            # would take hundreds of sweeps from there.
+            sites = ep.vague_sites(posterior, rough) if settings.is_literal else ep.sites_at_mode(posterior, mode)
+            marginal, report = ep.matern_carrier_ep(posterior, sites, window.core)
+            # EP's sites drop the covariance of the envelope and the carrier. The joint chain's variance has it.
+            x, variance = marginal.mean[0], np.maximum(marginal.variance[0], variance)
         if not settings.is_literal:
-            score = pull_back(expansion.weights, expansion.slope)[0]
+            score = pull_back(mode.expansion.weights, mode.expansion.slope)[0]
             observed, expected = dispersion.residual_power(score, 2.0 * informative, level, grid)
             variance *= dispersion.local_dispersion(observed, expected, level, grid, 1.0)
         kept = ep.Gaussians(x[None, window.core], variance[None, window.core].clip(0))
@@ -70,9 +69,12 @@ def fit_matern_carrier(
         widen_in_gaps(curves[:, 0], present, window.core, level.timescale_s * signal.rate)
         # Scaling the samples scaled their density too.
         jacobian = present[window.core].sum() * math.log(power.scale)
-        return curves, replace(report, free_energy=tuple(energy + jacobian for energy in report.free_energy))
+        return curves, replace(report, free_energy=tuple(energy + float(jacobian) for energy in report.free_energy))
 
-    return fit_windows(grid, margin, solve, power.scale, context)
+    envelopes, report = fit_windows(grid, margin, solve, power.scale, context)
+    if not settings.is_literal:  # Only convention splits the scale, and it gives the carrier unit variance.
+        envelopes = replace(envelopes, scale=envelopes.scale * carrier_rms(signal, power.offset, envelopes))
+    return Fit(envelopes, report)
 
 
 def _floor(power: Power, level: Level, positions: np.ndarray, present: np.ndarray) -> tuple[Factor, np.ndarray]:

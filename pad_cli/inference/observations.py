@@ -10,6 +10,7 @@ from pad_cli.inference.windows import Window
 from pad_cli.model.levels import Level
 from pad_cli.model.posterior import Factor
 from pad_cli.numerics.pooling import running_sum, tent
+from pad_cli.numerics.signals import Grid
 
 # Left to the prior, an envelope in a long gap swings wildly. So a gap counts as this share of an observation of the
 # level around it, and its band widens to a standard deviation typical of natural log-envelopes.
@@ -17,6 +18,8 @@ _GAP_WEIGHT, _GAP_SD = 0.004, 1.0
 # Far below the noise the likelihood is flat. A faint observation of the power in excess of the noise, and of at
 # least this share of it, keeps the envelope down there.
 _EXCESS_WEIGHT, _LEAST_EXCESS = 0.003, 0.002
+_LEAST_POWER_SHARE = 1e-6
+_FADE_TIMESCALES = 1.25
 # Newton's method is quick from above the solution, so it starts from the peaks, joined by slopes this steep.
 _START_SLOPE_DB = 50
 
@@ -41,6 +44,8 @@ def observe(power: Power, window: Window, level: Level, noise: float = 0.0, expo
     if (missing := coverage < 0.5).any():
         weight = np.maximum(coverage, _GAP_WEIGHT)
         seen = np.where(coverage > _GAP_WEIGHT, mean, _bridge(mean, ~missing, per_timescale))
+    if level.tonal:
+        weight = weight * _fade(power.grid, window, per_timescale)
     count = weight * (level.information * power.grid.step_s / exponent)
     own, noisy = Factor(count, count * seen, exponent), None
     if noise:
@@ -51,6 +56,13 @@ def observe(power: Power, window: Window, level: Level, noise: float = 0.0, expo
         seen = np.maximum(seen - noise, excess)
     rough = np.log(tent(seen, 10 ** (-exponent / 20 * _START_SLOPE_DB / per_timescale))) / exponent
     return Observations(own, noisy, coverage, informative, rough)
+
+
+def _fade(grid: Grid, window: Window, per_timescale: float) -> np.ndarray:
+    """A tonal carrier's only error is the part of a cycle cut off at each end. Fading the data in and out removes it."""
+    index, last = np.arange(window.start, window.stop), (grid.frames - 1) / grid.hop
+    edge = np.minimum(index, last - index) / max(min(_FADE_TIMESCALES * per_timescale, last / 4), 1)
+    return np.sin(np.pi / 2 * edge.clip(1e-3, 1)) ** 2
 
 
 def _bridge(power: np.ndarray, present: np.ndarray, per_timescale: float) -> np.ndarray:
@@ -68,3 +80,10 @@ def widen_in_gaps(curves: np.ndarray, coverage: np.ndarray, core: slice, per_tim
     if (coverage < 0.25).any():
         unknown = 1 - tent(coverage >= 0.25, np.exp(-1 / per_timescale))[core]
         curves[1:] = curves[0] + [[-1], [1]] * np.hypot(curves[1:] - curves[0], BAND_SDS * _GAP_SD * unknown)
+
+
+def open_band_under_noise(curves: np.ndarray, noise: float) -> None:
+    """Where noise dominates, the error is Gaussian in power and not in its logarithm, so the band may reach silence."""
+    reach = 2 * (curves[0] - curves[1])
+    in_power = curves[0] + np.log(np.maximum(1 - reach, _LEAST_POWER_SHARE)) / 2
+    curves[1] = np.where(np.exp(2 * curves[0]) < noise, np.minimum(curves[1], in_power), curves[1])

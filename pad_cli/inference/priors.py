@@ -17,8 +17,10 @@ from pad_cli.settings import Learned, Settings
 # From just slower than a high voice's pitch to a long sentence.
 DEFAULT_RANGE_S = (0.004, 4.0)
 _LEAST_SAMPLES = 8
-# A learned level is at least this many times slower than the one before, and its search starts at the second.
-_LEAST_RATIO, _START_RATIO = 4.0, 20.0
+# No noise has a dispersion below 1.
+_TONAL_DISPERSION = 0.25
+# A learned level is at least this many times slower than the one before.
+_LEAST_RATIO = 4.0
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,15 @@ class Priors:
     settings: Settings
     timescales_s: tuple[float, ...] = ()
     length_scales_s: tuple[float, ...] = ()
+    tonal: bool = False
     lessons: tuple[Lesson, ...] = ()
 
     def levels(self, independent_rate: float) -> list[Level]:
         """For data with at most this many independent samples a second."""
         if self.settings.length_scale:
             return from_priors(self.settings, min(self.settings.effective_rate or math.inf, independent_rate))
-        return from_timescales(self.settings, independent_rate, self.timescales_s, self.length_scales_s)
+        first, *others = from_timescales(self.settings, independent_rate, self.timescales_s, self.length_scales_s)
+        return [replace(first, tonal=self.tonal), *others]
 
 
 def known_priors(settings: Settings, learned: Learned, rate: float) -> Priors | None:
@@ -44,7 +48,7 @@ def known_priors(settings: Settings, learned: Learned, rate: float) -> Priors | 
     elif learned.timescales_s:
         if {len(learned.timescales_s), len(learned.length_scales_s or ())} != {settings.envelopes}:
             raise InputError(f"the record has not learned {settings.envelopes} time-scales; give auto to learn them")
-        priors = Priors(settings, learned.timescales_s, learned.length_scales_s or ())
+        priors = Priors(settings, learned.timescales_s, learned.length_scales_s or (), bool(learned.tonal))
     else:
         return None
     if priors.timescales_s and priors.timescales_s[0] * rate <= 2:
@@ -62,23 +66,24 @@ def learn_priors(source: Source, context: Context) -> Priors:
     shortest_s = max(shortest_s, _LEAST_SAMPLES / rate)
     if not settings.timescale_range:
         longest_s = max(longest_s, 100 * shortest_s)
-    start_s, limit_hz = 3 * shortest_s, math.inf
     lessons: list[Lesson] = []
     for remaining in range(settings.envelopes - 1, -1, -1):
         top_s = max(longest_s / _LEAST_RATIO**remaining, shortest_s)
-        lesson = learn_level(source, ORDERS[settings.kernel], (shortest_s, top_s), min(start_s, top_s), limit_hz, work)
+        faster_s = lessons[-1].timescale_s if lessons else 0.0
+        lesson = learn_level(source, ORDERS[settings.kernel], (shortest_s, top_s), faster_s, work)
         lessons.append(lesson)
         if remaining:
             grid = grid_for(source.signal, lesson.timescale_s)
             power = replace(pool_signal(source.signal, grid, work), offset=source.offset, scale=source.scale)
-            level = _priors(settings, lessons).levels(rate)[-1]
+            level = _priors(settings, lessons, rate).levels(rate)[-1]
             fit = fit_level(power, level, replace(context.using("map"), noise=0.0, stage="learning"), source.exponent)
             source = Source(running_signal(fit, power, exponent_for(context)), exponent=exponent_for(context))
-            shortest_s, start_s = _LEAST_RATIO * lesson.timescale_s, _START_RATIO * lesson.timescale_s
-            limit_hz = 0.5 / lesson.timescale_s
-    return _priors(settings, lessons)
+            shortest_s = _LEAST_RATIO * lesson.timescale_s
+    return _priors(settings, lessons, rate)
 
 
-def _priors(settings: Settings, lessons: Sequence[Lesson]) -> Priors:
+def _priors(settings: Settings, lessons: Sequence[Lesson], rate: float) -> Priors:
     timescales_s = tuple(float(lesson.timescale_s) for lesson in lessons)
-    return Priors(settings, timescales_s, tuple(float(lesson.length_scale_s) for lesson in lessons), tuple(lessons))
+    length_scales_s = tuple(float(lesson.length_scale_s) for lesson in lessons)
+    tonal = bool(2 * rate < _TONAL_DISPERSION * lessons[0].information)
+    return Priors(settings, timescales_s, length_scales_s, tonal, tuple(lessons))

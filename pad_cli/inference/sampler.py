@@ -12,7 +12,7 @@ import numpy as np
 
 WARM_UP = 80
 _TARGET_ACCEPTANCE = 0.9
-_DIVERGENT_ENERGY = 100.0
+_DIVERGENT_ENERGY = 1000.0  # As in Stan.
 _LEAST_STEP = math.pi / 2 / 64
 
 

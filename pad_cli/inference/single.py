@@ -8,7 +8,7 @@ import numpy as np
 from pad_cli.inference import dispersion
 from pad_cli.inference.envelopes import CENTRE, Envelopes
 from pad_cli.inference.map import find_mode
-from pad_cli.inference.observations import observe, widen_in_gaps
+from pad_cli.inference.observations import observe, open_band_under_noise, widen_in_gaps
 from pad_cli.inference.power import Power
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Context, Window, fit_windows, margin_for, summarise
@@ -65,6 +65,8 @@ def _fit_once(power: Power, level: Level, context: Context, exponent: float) -> 
         observed, expected = dispersion.residual_power(score, information, level, grid)
         inflation = dispersion.local_dispersion(observed, expected, level, grid, least)[window.core]
         curves, report = summarise(posterior, mode, window, context, 1.0 if context.settings.is_literal else inflation)
+        if context.noise:
+            open_band_under_noise(curves[:, 0], context.noise)
         widen_in_gaps(curves[:, 0], seen.coverage, window.core, level.timescale_s / grid.step_s)
         return curves, report + Report(observed=observed[window.core].sum(), expected=expected[window.core].sum())
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.inference import ep, hmc
-from pad_cli.inference.envelopes import BAND_SDS, Envelopes
+from pad_cli.inference.envelopes import BAND_SDS, CENTRE, LOWER, UPPER, Envelopes
 from pad_cli.inference.map import Mode
 from pad_cli.inference.report import Report
 from pad_cli.model.levels import Level, link_of
@@ -98,12 +98,21 @@ def summarise(
     if method == "hmc":
         points, report = hmc.sample(posterior, mode, core, context.settings, window.start + core.start, context.work)
         mean, lower, median, upper = points
-        ends = [median + (end - median) * np.sqrt(inflation) for end in (lower, upper)]
-        return np.stack([mean, np.minimum(ends[0], mean), np.maximum(ends[1], mean)]), report
-    if method == "ep":
-        marginal, report = ep.white_carrier_ep(posterior, mode, core)
+        curves = np.stack([mean, *(median + (end - median) * np.sqrt(inflation) for end in (lower, upper))])
     else:
-        marginal = ep.Gaussians(mode.expansion.at, mode.smoother.variance())
-        report = Report(mode.converged, mode.iterations)
-    kept = ep.Gaussians(marginal.mean[outputs, core], marginal.variance[outputs, core].clip(0) * inflation)
-    return gaussian_curves(kept, posterior.link, method == "ep"), report
+        if method == "ep":
+            marginal, report = ep.white_carrier_ep(posterior, mode, core)
+        else:
+            marginal = ep.Gaussians(mode.expansion.at, mode.smoother.variance())
+            report = Report(mode.converged, mode.iterations)
+        kept = ep.Gaussians(marginal.mean[outputs, core], marginal.variance[outputs, core].clip(0) * inflation)
+        curves = gaussian_curves(kept, posterior.link, method == "ep")
+        if len(outputs) > 1:  # The sum of the levels' logs has no link of its own.
+            summed = posterior.link.log(kept.mean[:-1])[0].sum(axis=0, keepdims=True)
+            curves[:, -1:] = gaussian_curves(ep.Gaussians(summed, kept.variance[-1:]), Link(), method == "ep")
+    if len(outputs) > 1:
+        # The levels' errors cancel, so the product of their means is too large. The fastest makes up the difference.
+        curves[CENTRE, 0] = curves[CENTRE, -1] - curves[CENTRE, 1:-1].sum(axis=0)
+        curves = curves[:, :-1]
+    curves[LOWER], curves[UPPER] = np.minimum(curves[LOWER], curves[CENTRE]), np.maximum(curves[UPPER], curves[CENTRE])
+    return curves, report

@@ -16,8 +16,8 @@ UNENDING_S = 1e9
 class Level:
     """One envelope's prior, and the Fisher information per second that the data hold about its logarithm.
 
-    Under a time-scale only their ratio is fixed. A `stated` prior is fixed by itself. `ridge` is a further prior
-    precision at each node.
+    Under a time-scale only their ratio is fixed. A `stated` prior is fixed by itself. A `tonal` carrier is far
+    steadier than noise. `ridge` is a further prior precision at each node.
     """
 
     prior: Matern
@@ -25,6 +25,7 @@ class Level:
     timescale_s: float
     stated: bool = False
     flat: bool = False
+    tonal: bool = False
     ridge: float = 0.0
 
     def deflated(self, dispersion: float) -> "Level":
