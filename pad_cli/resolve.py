@@ -33,6 +33,19 @@ def resolve(preset: dict[str, Any], flags: dict[str, Any], cascade: bool) -> Set
     return replace(settings, write=tuple(kind for kind in FORMATS if kind in settings.write))
 
 
+def for_method(settings: Settings, method: str) -> Settings:
+    """The same model under another method, for a comparison.
+
+    A baseline has no model, and HMC takes only a white carrier, so they go without what they cannot use.
+    """
+    changes: dict[str, Any] = {"method": method}
+    if method in BASELINES or (method == "hmc" and settings.carrier == "matern"):
+        changes |= {"carrier": "white", **dict.fromkeys(_MATERN_KEYS)}
+    if method in BASELINES:
+        changes |= {"noise": None, "learned": None}
+    return replace(settings, **changes)
+
+
 def _surviving(preset: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """The preset without the keys that only served a choice which a flag now makes otherwise."""
     dropped: list[str] = []

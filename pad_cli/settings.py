@@ -11,6 +11,7 @@ from pad_cli.units import AUTO, choice, hertz, interval, number, or_word, period
 BASELINES = ("slp", "hilbert")
 METHODS = ("map", "ep", "hmc", *BASELINES)
 FORMATS = ("wav", "csv", "png", "npz", "mat")
+DEFAULT_OUT = "pad_out"
 MOST_LEVELS = 5
 MOST_CHANNELS = 256
 MOST_GAPS = 100_000
@@ -141,6 +142,7 @@ class Settings:
     carrier_length_scale: float | None = _option(None, period, "The Matérn carrier's length-scale.")
     chains: int = _option(4, whole(2, 16), "HMC's chains.")
     draws: int = _option(500, whole(20, 10_000), "HMC's draws in each chain.")
+    synth_rate: int | None = _option(None, whole(1, 768_000), "The sample rate at which synth draws.")
     learned: tuple[Learned, ...] | None = _option(None, several(_learned, MOST_CHANNELS), "From a record.")
 
     @property
@@ -187,9 +189,14 @@ def parse_options(given: dict[Any, Any], kind: type = Settings) -> dict[str, Any
             raise SettingsError(f"unknown key {units.shown(key)}; {units.nearest(name, known)}")
         if name in values:
             raise SettingsError(f"{name} is given twice; keep one")
-        try:
-            if value is not None:
-                values[name] = known[name].parse(value)
-        except (ValueError, OverflowError) as error:
-            raise SettingsError(f"{name}: {error}") from None
+        if value is not None:
+            values[name] = parse_one(name, known[name].parse, value)
     return values
+
+
+def parse_one(name: str, parser: units.Parser, value: Any) -> Any:
+    """The checked value, or None if it was not given."""
+    try:
+        return None if value is None else parser(value)
+    except (ValueError, OverflowError) as error:
+        raise SettingsError(f"{name}: {error}") from None

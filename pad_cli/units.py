@@ -141,3 +141,8 @@ def interval(parser: Parser) -> Parser:
         return low, high
 
     return parse
+
+
+def printable(text: str) -> str:
+    """A user's text with control characters and undecodable bytes spelt out, so that it stays one line of text."""
+    return "".join(c if c.isprintable() or c in "\u00a0\u202f\u3000\u200c\u200d" else ascii(c)[1:-1] for c in text)

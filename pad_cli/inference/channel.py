@@ -37,7 +37,7 @@ def decompose(signal: Signal, settings: Settings, learned: Learned, channels: in
     return _Channel(signal, settings, learned, channels, work).decompose()
 
 
-def _filterbank(settings: Settings, rate: float) -> Filterbank | None:
+def filterbank(settings: Settings, rate: float) -> Filterbank | None:
     if not (settings.bands or settings.band_range):
         return None
     low, high = settings.band_range or (DEFAULT_BAND_RANGE_HZ[0], min(DEFAULT_BAND_RANGE_HZ[1], rate / 2))
@@ -55,7 +55,7 @@ class _Channel:
     def __init__(self, signal: Signal, settings: Settings, learned: Learned, channels: int, work: Workspace) -> None:
         self.signal, self.settings, self.learned, self.work = signal, settings, learned, work
         self.context = Context(settings, work)
-        self.bank = _filterbank(settings, signal.rate)
+        self.bank = filterbank(settings, signal.rate)
         self.lanes = channels * (self.bank.count if self.bank else 1)
         self.known = known_priors(settings, learned, signal.rate)
         self.record: dict[str, Any] = {}
@@ -136,7 +136,9 @@ class _Channel:
 
     def _mode(self, signal: Signal, power: Power, priors: Priors) -> LevelFit:
         """The fastest running envelope under a white carrier, by MAP."""
-        return fit_level(self._repooled(signal, power, priors), priors.levels(signal.rate)[0], self.context.using("map"))
+        return fit_level(
+            self._repooled(signal, power, priors), priors.levels(signal.rate)[0], self.context.using("map")
+        )
 
     def _whitened(self, signal: Signal, power: Power) -> tuple[Signal, Power]:
         if self.learned.carrier_ar and self.learned.sample_rate != signal.rate:
@@ -165,7 +167,9 @@ class _Channel:
         length_scale_s = settings.carrier_length_scale or self.learned.carrier_length_scale_s
         spectrum, _ = colour.carrier_spectrum(self.signal, power.offset, white)
         samples, variance = colour.fit_matern(spectrum, share, length_scale_s and length_scale_s * rate)
-        return Matern.from_length_scale(3, length_scale_s or samples / rate, 1 if settings.is_literal else variance), share
+        return Matern.from_length_scale(
+            3, length_scale_s or samples / rate, 1 if settings.is_literal else variance
+        ), share
 
     def _learn_under_matern(self, power: Power, priors: Priors) -> Priors:
         """Learn again with the carrier's colour taken out, since its wander is then no longer noise."""

@@ -24,7 +24,9 @@ def carrier_of(signal: Signal, offset: float, envelopes: Envelopes, start: int, 
 
 def carrier_rms(signal: Signal, offset: float, envelopes: Envelopes) -> float:
     """Over well-spread excerpts, silence and gaps left out."""
-    carrier = np.concatenate([carrier_of(signal, offset, envelopes, *span)[0] for span in spread(signal.frames, 1 << 15, 64)])
+    carrier = np.concatenate(
+        [carrier_of(signal, offset, envelopes, *span)[0] for span in spread(signal.frames, 1 << 15, 64)]
+    )
     sounding = carrier[np.abs(carrier) > 0]
     return float(np.sqrt(np.mean(np.square(sounding, dtype=np.float64)))) if len(sounding) else 1.0
 

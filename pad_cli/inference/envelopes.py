@@ -1,5 +1,6 @@
 """Fitted envelopes, stored at the nodes and read at any rate."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,12 +40,15 @@ class Envelopes:
         return levels
 
     def logs_at(self, positions: np.ndarray) -> np.ndarray:
-        """The stored curves at rising, fractional node numbers."""
+        """The stored curves at rising node numbers, whole or fractional."""
+        if positions.dtype.kind == "i":
+            return self.logs.read(positions[0], positions[-1] + 1)[positions - positions[0]]
         first = int(np.floor(positions[0])) - 1
         logs = self.logs.read(first, int(positions[-1]) + 4)
         return interpolate(logs.reshape(len(logs), -1), positions - first).reshape(-1, *logs.shape[1:])
 
-    def in_units(self, logs: np.ndarray) -> np.ndarray:
-        values = np.exp(logs)
-        values[:, -1] *= self.scale
-        return values
+    def values_at(self, positions: np.ndarray, power: float = 1.0) -> np.ndarray:
+        """The curves in their units, raised to `power`, as (positions, levels, curves)."""
+        logs = self.logs_at(positions)
+        logs[:, -1] += math.log(self.scale)
+        return np.exp(power * logs)

@@ -42,7 +42,7 @@ def propagate(
     The Bethe free energy, −log Z_EP, is summed over the nodes of `core`.
     """
     energies: list[float] = []
-    repaired, previous, converged = 0, np.inf, False
+    repaired, previous, converged = 0, np.full_like(shift, np.inf), False
     while not converged and len(energies) < most_sweeps:
         marginal, log_gaussian, repairs = _smooth(chains, precision, shift)
         cavity_precision = 1 / marginal.variance - precision

@@ -92,12 +92,12 @@ def learn_level(source: Source, order: int, range_s: tuple[float, float], faster
             if valley_hz < math.inf:
                 lesson = _keep_pitch_out(lesson, spectrum, order, valley_hz)
         if lesson.evidence.max() < (_LEAST_SLOW_EVIDENCE if faster_s else _LEAST_EVIDENCE):
-            lesson = Lesson(*fallback, *lesson[2:])
+            lesson = lesson._replace(timescale_s=fallback[0], length_scale_s=fallback[1])
         previous_s, timescale_s = timescale_s, min(lesson.timescale_s, 8 * timescale_s)
         if abs(math.log(timescale_s / previous_s)) < 0.12:
             break
     if not faster_s and lesson.length_scale_s < UNENDING_S and _is_only_wander(source, order, lesson, work):
-        return Lesson(*fallback, *lesson[2:])
+        return lesson._replace(timescale_s=fallback[0], length_scale_s=fallback[1])
     return lesson
 
 

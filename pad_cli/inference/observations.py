@@ -59,7 +59,7 @@ def observe(power: Power, window: Window, level: Level, noise: float = 0.0, expo
 
 
 def _fade(grid: Grid, window: Window, per_timescale: float) -> np.ndarray:
-    """A tonal carrier's only error is the part of a cycle cut off at each end. Fading the data in and out removes it."""
+    """A tonal carrier's only error is the part of a cycle cut off at each end. Fading the data removes it."""
     index, last = np.arange(window.start, window.stop), (grid.frames - 1) / grid.hop
     edge = np.minimum(index, last - index) / max(min(_FADE_TIMESCALES * per_timescale, last / 4), 1)
     return np.sin(np.pi / 2 * edge.clip(1e-3, 1)) ** 2

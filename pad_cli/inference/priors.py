@@ -35,7 +35,7 @@ class Priors:
 
     def levels(self, independent_rate: float) -> list[Level]:
         """For data with at most this many independent samples a second."""
-        if self.settings.length_scale:
+        if not self.timescales_s:
             return from_priors(self.settings, min(self.settings.effective_rate or math.inf, independent_rate))
         first, *others = from_timescales(self.settings, independent_rate, self.timescales_s, self.length_scales_s)
         return [replace(first, tonal=self.tonal), *others]

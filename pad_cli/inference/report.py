@@ -60,7 +60,12 @@ class Report:
             record |= {"free_energy": list(self.free_energy), "repaired_sites": self.repaired_sites}
         if hmc := self.sampling:
             acceptance = hmc.accepted / hmc.transitions
-            record["hmc"] = {"r_hat": hmc.r_hat, "ess": hmc.ess, "divergences": hmc.divergences, "acceptance": acceptance}
+            record["hmc"] = {
+                "r_hat": hmc.r_hat,
+                "ess": hmc.ess,
+                "divergences": hmc.divergences,
+                "acceptance": acceptance,
+            }
         return record
 
     def warnings(self) -> list[str]:

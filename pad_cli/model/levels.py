@@ -48,7 +48,7 @@ def link_of(settings: Settings) -> Link:
 def from_timescales(
     settings: Settings, effective_rate: float, timescales_s: Sequence[float], length_scales_s: Sequence[float] = ()
 ) -> list[Level]:
-    """Levels with the given responses. A length-scale of 0 is the usual one, and an unending one means no modulation."""
+    """Levels with the given responses. A length-scale of 0 is the usual one, and an unending one means flat."""
     order, gain = ORDERS[settings.kernel], link_of(settings).slope_at_zero ** 2
     levels, information = [], 2 * effective_rate
     for index, timescale_s in enumerate(timescales_s):

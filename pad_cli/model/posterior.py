@@ -56,7 +56,7 @@ class Factor(NamedTuple):
 class Posterior:
     """Envelopes under a white carrier.
 
-    Each level's log-envelope has a factor of its own, and after those come factors on the sums `mixing` · log-envelopes.
+    Each level's log-envelope has a factor of its own, and then come factors on the sums `mixing` · log-envelopes.
     `outputs` names the factors whose arguments are the levels to report and then, for a cascade, their sum.
     `ridge` is a further prior precision on each level's z.
     """

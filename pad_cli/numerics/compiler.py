@@ -6,7 +6,6 @@ and llvmlite alone loads it. A loop therefore takes only numbers and C-contiguou
 `scratch`, raises nothing, and returns a float or nothing. Calls release the GIL.
 """
 
-import contextlib
 import ctypes
 import functools
 import hashlib

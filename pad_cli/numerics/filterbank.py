@@ -35,7 +35,7 @@ class Filterbank:
     @cached_property
     def _slopes(self) -> np.ndarray:
         """Where each of the count + 1 high-passes starts and ends its rise, in ERB numbers."""
-        edges, step = np.linspace(*erb_number(np.array([self.low_hz, self.high_hz])), self.count + 1, retstep=True)
+        edges, step = np.linspace(erb_number(self.low_hz), erb_number(self.high_hz), self.count + 1, retstep=True)
         slopes = edges[:, None] + [-step / 2, step / 2]
         skirt = min(1.0, step / 2)
         slopes[0] = max(edges[0] - skirt, edges[0] / 2), edges[0]
@@ -44,7 +44,7 @@ class Filterbank:
 
     @cached_property
     def centres_hz(self) -> np.ndarray:
-        return erb_hertz(np.linspace(*erb_number(np.array([self.low_hz, self.high_hz])), 2 * self.count + 1)[1::2])
+        return erb_hertz(np.linspace(erb_number(self.low_hz), erb_number(self.high_hz), 2 * self.count + 1)[1::2])
 
     @cached_property
     def supports_hz(self) -> np.ndarray:
@@ -64,7 +64,8 @@ class Filterbank:
 
     def widths_hz(self, band: int) -> tuple[float, float]:
         """The width of white noise that the band lets through, and the width that its power fluctuates like."""
-        hertz, step = np.linspace(*self.supports_hz[band], 200, retstep=True)
+        low, high = self.supports_hz[band]
+        hertz, step = np.linspace(low, high, 200, retstep=True)
         power = self.response(band, hertz) ** 2
         return float(power.sum() * step), float(power.sum() ** 2 / (power**2).sum() * step)
 

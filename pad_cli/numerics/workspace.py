@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import os
 import tempfile
 import threading
 import weakref
@@ -19,6 +20,12 @@ Span = tuple[int, int]
 Progress = Callable[[str, float], None]
 
 _MEMORY_BYTES = 96 << 20
+# Reading and writing are serial, so more threads would add memory and no speed.
+_MOST_THREADS = 4
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def spans(total: int, size: int) -> list[Span]:
@@ -38,11 +45,14 @@ class Workspace:
     """The resources of one job. Stored rows stay in memory up to a fixed size, then move to a nameless file."""
 
     def __init__(self, threads: int = 1, progress: Progress | None = None, folder: Path | None = None) -> None:
-        self.threads = threads
+        self.threads = min(threads, _MOST_THREADS)
         self.progress = progress
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=folder)  # noqa: SIM115
-        self.close = weakref.finalize(self, _discard, self._file)
+        self._finalise = weakref.finalize(self, _discard, self._file)
+
+    def close(self) -> None:
+        self._finalise()
 
     def map(self, function: Callable[[Item], Product], items: Sequence[Item], stage: str = "") -> Iterator[Product]:
         """function(item) for each item in order, with only a few under way at a time."""

@@ -1,0 +1,174 @@
+"""Methods side by side: against the truth where there is one, and by what can be measured where there is none."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from pad_cli.errors import InputError
+from pad_cli.model.synthesis import draw
+from pad_cli.numerics.workspace import Workspace
+from pad_cli.resolve import for_method
+from pad_cli.settings import BASELINES, Settings
+
+DEFAULT_METHODS = ("hilbert", "slp", "map", "ep")
+DEFAULT_DRAWS = 100
+MOST_SAMPLES = 1 << 24
+
+ADDED_NOISE_DB = 10
+# SLP is tried at these multiples of the preset's time-scale, and the truth picks the best.
+_SLP_RATIOS = 2.0 ** np.arange(-3, 3.1, 0.5)
+_BANDWIDTH_SHARE = 0.99
+_WARM_UP_SAMPLES = 256
+
+
+class Estimate(Protocol):
+    """What is needed here of a `Result`."""
+
+    @property
+    def envelope(self) -> np.ndarray: ...
+    @property
+    def lower(self) -> np.ndarray | None: ...
+    @property
+    def upper(self) -> np.ndarray | None: ...
+    @property
+    def carrier(self) -> np.ndarray: ...
+    @property
+    def channels(self) -> list[dict[str, Any]]: ...
+
+
+Demodulate = Callable[[np.ndarray, float, Settings], Estimate]
+Scores = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`methods` has a row of figures for each method, and `notes` say how they were made.
+
+    `samples`, `truth` and `estimates` are for plotting: the input or, with many draws, the first of them.
+    """
+
+    methods: list[Scores]
+    notes: list[str]
+    samples: np.ndarray
+    sample_rate: float
+    truth: np.ndarray | None
+    estimates: dict[str, Estimate]
+
+
+def snr_db(truth: np.ndarray, estimate: np.ndarray) -> float:
+    """10 log10(Σ truth² / Σ (truth − estimate)²), kept within ±300 dB."""
+    signal, error = (float(np.sum(np.square(x, dtype=np.float64))) for x in (truth, truth - estimate))
+    return 10 * math.log10(max(signal, 1e-30 * error, 1e-300) / max(error, 1e-30 * signal, 1e-300))
+
+
+def compare(
+    samples: np.ndarray,
+    rate: float,
+    truth: np.ndarray | None,
+    settings: Settings,
+    methods: Sequence[str],
+    run: Demodulate,
+    warm_up: bool = True,
+) -> Comparison:
+    if truth is not None and (truth.shape != samples.shape or truth.min() < 0 or not truth.any()):
+        if truth.shape == samples.shape:
+            raise InputError("the truth is negative somewhere, or zero throughout, so it is not an envelope")
+        raise InputError(f"the truth has {len(truth)} samples, but the input has {len(samples)}")
+    plans = {method: for_method(settings, method) for method in methods}
+    # The baselines have no prior, so they take the time-scale that MAP has or learns.
+    timescale_s = run(samples, rate, for_method(settings, "map")).channels[0]["timescales_s"][0]
+    rows, estimates, notes = [], {}, []
+    for method, plan in plans.items():
+        if method in BASELINES:
+            plan = replace(plan, timescale=timescale_s)
+            if method == "slp" and truth is not None:
+                plan = _tuned(samples, rate, truth, plan, run)
+        if warm_up:  # Loading code is not the method's time.
+            run(samples[:_WARM_UP_SAMPLES], rate, plan)
+        start = time.perf_counter()
+        estimate = estimates[method] = run(samples, rate, plan)
+        seconds = time.perf_counter() - start
+        scores = _against(truth, samples, estimate) if truth is not None else _alone(samples, rate, plan, estimate, run)
+        cutoff_hz = None if method == "hilbert" else 1 / estimate.channels[0]["timescales_s"][0]
+        rows.append({"name": method, **scores, "cutoff_hz": cutoff_hz, "seconds": seconds})
+        notes += [f"{method}: {warning}" for warning in estimate.channels[0]["warnings"]]
+
+    if truth is None:
+        notes.append("There is no true envelope, so no figure here is an accuracy.")
+        notes.append(f"SNR under noise is against the same method's clean result, with noise {ADDED_NOISE_DB} dB down.")
+    if "slp" in methods:
+        how = "is that of the other methods" if truth is None else "was tuned on the truth, which favours it"
+        notes.append(f"SLP's cut-off {how}.")
+    return Comparison(rows, notes, samples, rate, truth, estimates)
+
+
+def compare_on_draws(
+    settings: Settings, methods: Sequence[str], draws: int, run: Demodulate, work: Workspace
+) -> Comparison:
+    """The mean of each figure over draws from the model, and its standard deviation as `..._sd`."""
+
+    def one(index: int) -> Comparison:
+        drawn = draw(settings, None, np.random.default_rng([settings.seed, index]))
+        found = compare(drawn.samples, drawn.sample_rate, drawn.envelope, settings, methods, run, warm_up=index == 0)
+        return found if index == 0 else replace(found, samples=np.empty(0), truth=None, estimates={})
+
+    found = list(Workspace(1, work.progress).map(one, range(draws), "drawing"))
+    rows = []
+    for scores in zip(*(comparison.methods for comparison in found), strict=True):
+        row: Scores = {"name": scores[0]["name"]}
+        for name in list(scores[0])[1:]:
+            values = [score[name] for score in scores]
+            known = values[0] is not None
+            row |= {
+                name: float(np.mean(values)) if known else None,
+                f"{name}_sd": float(np.std(values)) if known else None,
+            }
+        rows.append(row)
+    notes = dict.fromkeys(note for comparison in found for note in comparison.notes)
+    first = f"Mean ± standard deviation over {draws} draws of {len(found[0].samples)} samples from the model."
+    return replace(found[0], methods=rows, notes=[first, *notes])
+
+
+def _tuned(samples: np.ndarray, rate: float, truth: np.ndarray, plan: Settings, run: Demodulate) -> Settings:
+    timescales_s = [float(t) for t in _SLP_RATIOS * plan.given_timescales[0] if t * rate > 2]
+    plans = [replace(plan, timescale=timescale_s) for timescale_s in timescales_s]
+    return max(plans, key=lambda candidate: snr_db(truth, run(samples, rate, candidate).envelope))
+
+
+def _against(truth: np.ndarray, samples: np.ndarray, estimate: Estimate) -> Scores:
+    sounding, lower, upper = truth > 0, estimate.lower, estimate.upper
+    return {
+        "envelope_snr_db": snr_db(truth, estimate.envelope),
+        "carrier_snr_db": snr_db(samples[sounding] / truth[sounding], estimate.carrier[sounding]),
+        "coverage": None if lower is None or upper is None else float(np.mean((lower <= truth) & (truth <= upper))),
+    }
+
+
+def _alone(samples: np.ndarray, rate: float, plan: Settings, estimate: Estimate, run: Demodulate) -> Scores:
+    carrier = estimate.carrier.astype(np.float64)
+    width = int(np.clip(estimate.channels[0]["timescales_s"][0] * rate, 1, len(carrier)))
+    levels = np.sqrt(np.mean(carrier[: len(carrier) // width * width].reshape(-1, width) ** 2, axis=1))
+    variance = max(float(np.mean(carrier**2)), 1e-100)
+    power = np.cumsum(np.abs(np.fft.rfft(estimate.envelope.astype(np.float64) - estimate.envelope.mean())) ** 2)
+    noise = np.random.default_rng(plan.seed).standard_normal(len(samples)) * samples.std(dtype=np.float64)
+    noisy = run(samples + noise * 10 ** (-ADDED_NOISE_DB / 20), rate, plan)
+    return {
+        "envelope_snr_db": None,
+        "carrier_snr_db": None,
+        "carrier_level_spread_db": _spread_db(levels),
+        "carrier_peak": float(np.abs(carrier).max()),
+        "carrier_kurtosis": float(np.mean(carrier**4)) / variance**2,
+        "envelope_bandwidth_hz": int(np.searchsorted(power, _BANDWIDTH_SHARE * power[-1])) * rate / len(samples),
+        "redemodulated_spread_db": _spread_db(run(carrier, rate, plan).envelope),
+        "snr_under_noise_against_own_db": snr_db(estimate.envelope, noisy.envelope),
+    }
+
+
+def _spread_db(levels: np.ndarray) -> float:
+    """From the 10th to the 90th percentile, digital silence left out."""
+    sounding = levels[levels > 1e-6 * levels.max()]
+    return float(20 * np.diff(np.log10(np.percentile(sounding, [10, 90])))[0]) if len(sounding) else 0.0

@@ -1,0 +1,112 @@
+"""Envelopes as a table at any rate: compress, add up the bands, take onsets, and only then resample."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pad_cli.errors import InputError
+from pad_cli.inference.envelopes import Envelopes
+from pad_cli.numerics.interpolation import FILTER_REACH, decimate
+from pad_cli.numerics.workspace import Span, spans
+from pad_cli.settings import ROWS_PER_TIMESCALE, Settings
+
+_BLOCK_VALUES = 1 << 17
+# The anti-alias filter spans 32 rows, and must fit in memory.
+_LONGEST_FILTER_NODES = 1 << 21
+# Sensor traces may be brought up to an EEG's rate, but audio has no more to tell than its samples.
+_HIGHEST_RATE_HZ = 10_000
+
+
+def level_names(settings: Settings) -> list[str]:
+    return [f"level{m}" for m in range(2, settings.levels + 1)] if settings.levels else ["envelope"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`channels` has each channel's envelopes, by band, and `timescales_s` each channel's fastest time-scale."""
+
+    channels: Sequence[Sequence[Envelopes]]
+    timescales_s: Sequence[float]
+    settings: Settings
+    rate: float
+    start_s: float = 0.0
+
+    def check(self) -> None:
+        for grid in (bands[0].grid for bands in self.channels):
+            if self.rate > max(grid.rate, _HIGHEST_RATE_HZ):
+                raise InputError(f"rate {self.rate:g} Hz is above the sample rate of {grid.rate:g} Hz; lower it")
+            if min(2 * FILTER_REACH / (self.rate * grid.step_s), grid.nodes) > _LONGEST_FILTER_NODES:
+                raise InputError(f"rate {self.rate:g} Hz is too low for so fast an envelope; give a slower timescale")
+
+    @cached_property
+    def rows(self) -> int:
+        grid = self.channels[0][0].grid
+        return round(grid.frames * self.rate / grid.rate)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns after `time_s`."""
+        ends = ["", "_lower", "_upper"][: self.channels[0][0].shape[1]]
+        names = [level + end for level in level_names(self.settings) for end in ends]
+        onsets = [f"{level}_onsets".removeprefix("envelope_") for level in level_names(self.settings)]
+        return names + onsets * self.settings.onsets
+
+    @cached_property
+    def axes(self) -> dict[str, int]:
+        """The sizes of a column's axes after time, by the tag that they get in a CSV."""
+        bands = {"b": self.settings.bands} if self.settings.bands and not self.settings.sum_bands else {}
+        return bands | ({"ch": len(self.channels)} if len(self.channels) > 1 else {})
+
+    def spans(self) -> list[Span]:
+        period = max(1 / (self.rate * bands[0].grid.step_s) for bands in self.channels)
+        by_nodes = max(_BLOCK_VALUES // 4 / period, 2 * FILTER_REACH)
+        return spans(self.rows, max(int(min(by_nodes, 4 * _BLOCK_VALUES / math.prod(self.axes.values()))), 1))
+
+    def times(self, start: int, stop: int) -> np.ndarray:
+        return self.start_s + np.arange(start, stop) / self.rate
+
+    def block(self, span: Span) -> np.ndarray:
+        """Rows as (time, column, band, channel), with absent axes left out."""
+        by_channel = [np.stack(list(self._series(channel, span)), axis=-1) for channel in range(len(self.channels))]
+        return np.stack(by_channel, axis=-1).reshape(span[1] - span[0], len(self.names), *self.axes.values())
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The whole table, by name."""
+        values = np.empty((len(self.names), self.rows, *self.axes.values()))
+        for span in self.spans():
+            values[:, slice(*span)] = self.block(span).swapaxes(0, 1)
+        return {"time_s": self.times(0, self.rows), **dict(zip(self.names, values, strict=True))}
+
+    def _series(self, channel: int, span: Span) -> Iterator[np.ndarray]:
+        """(time, column) for each band, or for their sum."""
+        bands = self.channels[channel]
+        period = 1 / (self.rate * bands[0].grid.step_s)
+        positions = np.arange(*span) * period
+        # At the usual rate the envelope has nothing to alias, and rows are its exact values. Hilbert's has no cut-off.
+        smooth = (
+            self.rate * self.timescales_s[channel] > 0.999 * ROWS_PER_TIMESCALE and self.settings.method != "hilbert"
+        )
+        for group in [bands] if self.settings.sum_bands else [[band] for band in bands]:
+            if smooth or period <= 1:
+                yield self._features(group, positions)
+                continue
+            first = max(math.floor(positions[0] - FILTER_REACH * period), 0)
+            last = min(math.ceil(positions[-1] + FILTER_REACH * period) + 1, bands[0].grid.nodes)
+            rows = decimate(self._features(group, np.arange(first, last)), positions - first, period)
+            if group[0].shape[1] > 1:  # The three curves ring differently.
+                centre, lower, upper = (rows[:, k : 3 * self.settings.envelopes : 3] for k in range(3))
+                lower[:], upper[:] = np.minimum(lower, centre), np.maximum(upper, centre)
+            yield rows
+
+    def _features(self, group: Sequence[Envelopes], positions: np.ndarray) -> np.ndarray:
+        def summed(at: np.ndarray) -> np.ndarray:
+            return sum((band.values_at(at, self.settings.power or 1.0) for band in group), np.zeros(()))
+
+        values = summed(positions).reshape(len(positions), -1)
+        if not self.settings.onsets:
+            return values
+        slope = (summed(positions + 0.5) - summed(positions - 0.5))[:, :, 0] / group[0].grid.step_s
+        return np.concatenate([values, slope.clip(0)], axis=1)

@@ -1,0 +1,183 @@
+"""The Python interface: arrays in, a result out. Nothing here prints, and errors are `PadError`s.
+
+Options are keyword arguments with the names of the flags and preset keys, such as `timescale="50ms"`, `method="ep"`,
+`bands=28` or `band_range=(50, 5000)`. They take numbers, or the text that the command line takes.
+"""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pad_cli import units
+from pad_cli.analysis import comparison, mixing
+from pad_cli.analysis.comparison import Comparison
+from pad_cli.analysis.spectrum import CUTOFF_RATIO, DEFAULT_RANGE_HZ, MOST_OCTAVES, Spectrum, modulation_spectrum
+from pad_cli.errors import InputError, SettingsError
+from pad_cli.inference.channel import filterbank
+from pad_cli.io.presets import Preset, load_settings
+from pad_cli.model.synthesis import CARRIERS, Synthetic, draw
+from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.workspace import Workspace, available_cores
+from pad_cli.result import Fitted, Result
+from pad_cli.selection import Recording, check_layout, excerpt_span, select
+from pad_cli.settings import METHODS, MOST_CHANNELS, Settings, parse_one
+
+OptionValue = str | float | bool | os.PathLike[str] | Sequence[Any] | None
+
+
+def demodulate(samples: ArrayLike, sample_rate: float, preset: Preset = None, **options: OptionValue) -> Result:
+    """Split (time,) or (time, channel) samples into an envelope and a carrier.
+
+    `preset` is a built-in name, a YAML file or a record. float32 samples give float32 arrays, and others float64.
+    """
+    return _run(samples, sample_rate, load_settings(preset, options))
+
+
+def cascade(samples: ArrayLike, sample_rate: float, preset: Preset = None, **options: OptionValue) -> Result:
+    """Split samples into `levels − 1` envelopes and a carrier. `Result.envelopes` has them, fastest first."""
+    return _run(samples, sample_rate, load_settings(preset, options, cascade=True))
+
+
+def spectrum(
+    samples: ArrayLike, sample_rate: float, preset: Preset = None, range: OptionValue = None, **options: OptionValue
+) -> Spectrum:
+    """The modulation spectrum over `range`, which is 0.25 to 32 Hz unless given."""
+    settings, range_hz = spectrum_settings(preset, range, options)
+    work = Workspace(available_cores())
+    return spectrum_of(Fitted.of(_recording(samples, sample_rate, settings), settings, work), range_hz, work)
+
+
+def synth(preset: Preset = None, carrier: str | None = None, **options: OptionValue) -> Synthetic:
+    """Draw a signal from a preset's model, with a white, resonant, tone, harmonic or matern carrier."""
+    settings, kind = synth_settings(preset, carrier, options)
+    return draw(settings, kind, np.random.default_rng(settings.seed))
+
+
+def compare(
+    samples: ArrayLike | None = None,
+    sample_rate: float | None = None,
+    truth: ArrayLike | None = None,
+    preset: Preset = None,
+    methods: OptionValue = None,
+    repeats: int | None = None,
+    **options: OptionValue,
+) -> Comparison:
+    """Compare methods on a signal, against its true envelope if given, or with no signal on `repeats` draws."""
+    settings, chosen, repeats = compare_settings(preset, methods, repeats, options, samples is not None)
+    if samples is None:
+        return compare_on_draws(settings, chosen, repeats, Workspace())
+    envelope = None if truth is None else _recording(truth, sample_rate, replace(settings, channel=None))
+    return compare_recording(_recording(samples, sample_rate, settings), envelope, settings, chosen)
+
+
+def combine(
+    envelope: Result, carrier: Result | str | None = None, drop: Sequence[int] = (), seed: int = 0
+) -> np.ndarray:
+    """One result's envelopes on another's carriers or on "noise", band by band, or with no carrier on its own.
+
+    The residual is left out. `drop` holds cascade levels steady; they are numbered from 2, the fastest.
+    """
+    levels = mixing.without_levels([_track("the envelope", envelope, level) for level in envelope.envelopes], drop)
+    if isinstance(carrier, str):
+        parse_one("carrier", units.choice("noise"), carrier)
+        wave = mixing.noise_like(levels[0], seed)
+    else:
+        wave = _track("the carrier", carrier or envelope, (carrier or envelope).carrier)
+    sound = mixing.product([*levels, wave], envelope.offset if carrier is None else 0.0)
+    samples = np.concatenate([sound.read(*span) for span in wave.spans()])
+    return samples[:, 0] if envelope.carrier.ndim == 1 + bool(envelope.settings.bands) else samples
+
+
+def spectrum_settings(preset: Preset, range_hz: Any, options: dict[str, Any]) -> tuple[Settings, tuple[float, float]]:
+    """Settings whose envelope is fast enough not to colour the range, and the range."""
+    low, high = parse_one("range", units.interval(units.hertz), range_hz) or DEFAULT_RANGE_HZ
+    if math.log2(high / low) > MOST_OCTAVES:
+        raise SettingsError(f"range: {low:g}-{high:g} Hz is more than {MOST_OCTAVES} octaves")
+    if options.get("timescale") is not None:
+        raise SettingsError("timescale is not an option of spectrum, which sets it from the range")
+    timescale_s = 1 / (CUTOFF_RATIO * high)
+    settings = load_settings(preset, options | {"timescale": timescale_s})
+    return replace(settings, rate=None, power=None, sum_bands=False, onsets=False), (low, high)
+
+
+def spectrum_of(fitted: Fitted, range_hz: tuple[float, float], work: Workspace) -> Spectrum:
+    return modulation_spectrum([band for channel in fitted.channels for band in channel.bands], range_hz, work)
+
+
+def synth_settings(preset: Preset, carrier: Any, options: dict[str, Any]) -> tuple[Settings, str | None]:
+    return load_settings(preset, options, cascade=None), parse_one("carrier", units.choice(*CARRIERS), carrier)
+
+
+def compare_settings(
+    preset: Preset, methods: Any, repeats: Any, options: dict[str, Any], has_input: bool
+) -> tuple[Settings, tuple[str, ...], int]:
+    settings = load_settings(preset or (None if has_input else "nguyen2023"), options)
+    for name in ("bands", "band_range", "gaps"):
+        if getattr(settings, name) is not None:
+            raise SettingsError(f"compare works on one whole envelope, so it cannot be combined with {name}")
+    if has_input and repeats is not None:
+        raise SettingsError("repeats counts draws from the model, so it cannot be combined with an input")
+    chosen = parse_one("methods", units.several(units.choice(*METHODS), len(METHODS)), methods)
+    repeats = parse_one("repeats", units.whole(1, 100_000), repeats) or comparison.DEFAULT_DRAWS
+    return settings, tuple(dict.fromkeys(chosen or comparison.DEFAULT_METHODS)), repeats
+
+
+def compare_on_draws(settings: Settings, methods: Sequence[str], repeats: int, work: Workspace) -> Comparison:
+    return comparison.compare_on_draws(settings, methods, repeats, _run_whole, work)
+
+
+def compare_recording(
+    recording: Recording, truth: Recording | None, settings: Settings, methods: Sequence[str]
+) -> Comparison:
+    if recording.frames > comparison.MOST_SAMPLES:
+        longest_s = comparison.MOST_SAMPLES // recording.rate
+        raise InputError(
+            f"compare holds every method's result in memory; take an excerpt with --duration {longest_s:g}"
+        )
+    if truth and truth.rate != recording.rate:
+        raise InputError(f"the truth has a sample rate of {truth.rate:g} Hz, but the input has {recording.rate:g} Hz")
+    envelope = None
+    if truth:
+        index = settings.channel - 1 if isinstance(settings.channel, int) and len(truth.channels) > 1 else 0
+        envelope = truth.channels[min(index, len(truth.channels) - 1)].fetch(0, truth.frames)
+    samples = recording.channels[0].fetch(0, recording.frames)
+    found = comparison.compare(samples, recording.rate, envelope, settings, methods, _run_whole)
+    found.notes.extend(["This is channel 1; --channel picks another."] * (len(recording.channels) > 1))
+    return found
+
+
+def _run_whole(samples: np.ndarray, sample_rate: float, settings: Settings) -> Result:
+    return _run(samples, sample_rate, replace(settings, start=None, duration=None, channel=None))
+
+
+def _run(samples: ArrayLike, sample_rate: float, settings: Settings) -> Result:
+    work = Workspace(available_cores())
+    fitted = Fitted.of(_recording(samples, sample_rate, settings), settings, work)
+    return Result.of(fitted, np.ndim(samples) == 2 and settings.channel is None, work)
+
+
+def _recording(samples: ArrayLike, sample_rate: float | None, settings: Settings) -> Recording:
+    try:
+        array, rate = np.asarray(samples), float(sample_rate)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InputError("give an array of samples, and the sample rate as a number") from None
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2) or not array.size:
+        raise InputError(
+            f"samples must be real numbers, as (time,) or (time, channel), not {array.dtype} {array.shape}"
+        )
+    if array.ndim == 2 and len(array) <= MOST_CHANNELS < array.shape[1]:
+        raise InputError(f"samples must be (time, channel), but these are {array.shape}; transpose them")
+    array = array.astype(np.float32 if array.dtype == np.float32 else np.float64, copy=False).reshape(len(array), -1)
+    check_layout(array.shape[1], rate, settings)
+    first, last = excerpt_span(len(array), rate, settings)
+    return select(Recording([Signal.holding(channel, rate) for channel in array[first:last].T], first), settings)
+
+
+def _track(name: str, result: Result, values: np.ndarray) -> mixing.Track:
+    lanes, bank = values.reshape(len(values), -1), filterbank(result.settings, result.sample_rate)
+    return mixing.Track(name, result.sample_rate, len(lanes), len(result.channels), bank, lambda a, b: lanes[a:b])

@@ -1,0 +1,171 @@
+"""Everything that the commands print. Results go to standard output, and all else to standard error."""
+
+import contextlib
+import json
+import logging
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import typer
+
+from pad_cli.errors import PadError, SettingsError
+from pad_cli.units import format_seconds, printable
+
+if TYPE_CHECKING:
+    from pad_cli.jobs.job import Job, Outcome
+
+FAILED, WRONG_CALL = 1, 2
+# Short work is over before a bar could be read, and need not wait for rich to be imported.
+_BAR_DELAY_S = 0.4
+
+
+def _print(text: str, stream: TextIO | None) -> None:
+    """A reader that has gone away, as `head` does, is no reason to stop writing results."""
+    if stream:
+        with contextlib.suppress(OSError):
+            encoding = stream.encoding or "utf-8"
+            print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def show(text: str) -> None:
+    _print(text, sys.stdout)
+
+
+def say(message: object) -> None:
+    _print(f"pad: {printable(str(message))}", sys.stderr)
+
+
+@contextlib.contextmanager
+def reported_errors() -> Iterator[None]:
+    """Turn pad's errors into one line and an exit status."""
+    try:
+        yield
+    except (PadError, OSError) as error:
+        say(error)
+        raise typer.Exit(WRONG_CALL if isinstance(error, SettingsError) else FAILED) from None
+
+
+class _Notices(logging.Handler):
+    """Each message once, however many workers send it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            say(message)
+
+
+class Reporter:
+    """Prints outcomes as they come, and keeps one progress bar on a terminal."""
+
+    def __init__(self, as_json: bool, quiet: bool) -> None:
+        self._json, self._quiet = as_json, quiet
+        self._started, self._total = time.monotonic(), 1
+        self._counts: Counter[str] = Counter()
+        self._bar: Any = None
+        self._wants_bar = not quiet and sys.stderr is not None and sys.stderr.isatty()
+
+    def begin(self, total: int) -> None:
+        self._total = total
+
+    def progress(self, job: "Job", stage: str, fraction: float) -> None:
+        if self._total > 1:
+            self._draw(f"{self._counts.total()} of {self._total} files", self._counts.total() / self._total)
+        else:
+            self._draw(f"{printable(Path(job.name).name)}: {stage}", fraction)
+
+    def finish(self, outcome: "Outcome") -> None:
+        self._counts[outcome.status] += 1
+        if self._counts.total() == self._total:
+            self.close()
+        record = outcome.record or {}
+        for message in [outcome.error] if outcome.error else [f"warning: {w}" for w in record.get("warnings", [])]:
+            say(f"{outcome.input}: {message}")
+        if self._json:
+            ending = {"source": outcome.input, "status": outcome.status}
+            show(
+                json.dumps(
+                    ending | ({"record": str(outcome.record_path), **record} if record else {"error": outcome.error})
+                )
+            )
+        elif record and not self._quiet and self._total == 1:
+            show(_summary(outcome))
+        if self._counts.total() < self._total:
+            self._draw(f"{self._counts.total()} of {self._total} files", self._counts.total() / self._total)
+
+    def summarise(self, path: Path, detail: str) -> None:
+        if self._total > 1 or detail:
+            counts = ", ".join(f"{self._counts[s]} {s}" for s in ("done", "skipped", "failed") if self._counts[s])
+            if not (self._json or self._quiet):
+                show(printable(f"{detail or counts}: see {path}"))
+
+    def close(self) -> None:
+        self._wants_bar = False
+        if self._bar:
+            self._bar.stop()
+
+    def _draw(self, description: str, fraction: float) -> None:
+        if not self._wants_bar or time.monotonic() - self._started < _BAR_DELAY_S:
+            return
+        if not self._bar:
+            from rich import progress
+            from rich.console import Console
+
+            columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+            self._bar = progress.Progress(
+                *columns,
+                progress.TaskProgressColumn(),
+                progress.TimeElapsedColumn(),
+                console=Console(stderr=True, soft_wrap=True),
+                transient=True,
+                redirect_stdout=sys.stdout is not None and sys.stdout.isatty(),
+            )
+            self._bar.add_task("", total=1)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], description=description, completed=fraction)
+
+
+def _summary(outcome: "Outcome") -> str:
+    record, facts = outcome.record or {}, []
+    if record["input"]:
+        facts.append(f"{format_seconds(record['input']['duration_s'])} at {record['input']['sample_rate']:g} Hz")
+    if "peak_hz" in record:
+        facts.append(f"modulation peaks at {record['peak_hz']:.3g} Hz")
+    elif "channels" in record:
+        method, timescales_s = record["settings"]["method"], record["channels"][0]["timescales_s"]
+        facts.append(
+            method if method == "hilbert" else f"{method} at {' and '.join(map(format_seconds, timescales_s))}"
+        )
+    if outcome.status == "skipped":
+        facts.append("done already (--force redoes it)")
+    paths = [outcome.record_path.with_name(name) for name in (*record["outputs"], outcome.record_path.name)]
+    lines = [": ".join(filter(None, [outcome.input, ", ".join(facts)])), *(f"  {path}" for path in paths)]
+    return "\n".join(map(printable, lines))
+
+
+def run(work: Callable[[Reporter], "list[Outcome]"], as_json: bool, quiet: bool) -> "list[Outcome]":
+    """Run a command's jobs, and exit as their outcomes demand."""
+    if not quiet:
+        logging.getLogger("pad_cli").addHandler(_Notices())
+        logging.getLogger("pad_cli").setLevel(logging.INFO)
+    with reported_errors(), contextlib.closing(Reporter(as_json, quiet)) as reporter:
+        outcomes = work(reporter)
+    if any(outcome.status == "failed" for outcome in outcomes):
+        raise typer.Exit(FAILED)
+    return outcomes
+
+
+def process(
+    inputs: list[str], out: Path, command: str, preset: str | None, as_json: bool, quiet: bool, **rest: Any
+) -> None:
+    """Run one of the commands that take many inputs."""
+    from pad_cli.jobs import corpus
+
+    run(lambda reporter: corpus.process(inputs, out, command, preset, observer=reporter, **rest), as_json, quiet)

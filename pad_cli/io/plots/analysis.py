@@ -1,0 +1,64 @@
+"""The plots of modulation spectra and of comparisons."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pad_cli.analysis.comparison import Comparison
+from pad_cli.analysis.spectrum import Spectrum
+from pad_cli.io.plots.canvas import CARRIER, COLUMNS, LEVELS, SOUND, TRUTH, Outline, page, set_time_axis, time_unit
+
+_ROW = 1.45
+
+
+def plot_spectrum(path: Path, title: str, spectrum: Spectrum, spread: np.ndarray | None = None) -> None:
+    hertz, amplitude = spectrum.frequency_hz, spectrum.amplitude
+    with page(path, title, [[3.8]]) as sheet:
+        (axes,) = sheet.row(3.8)
+        axes.plot(hertz, amplitude, color=LEVELS[0], label=None if spread is None else "mean")
+        if spread is not None:
+            ends = amplitude - spread, amplitude + spread
+            axes.fill_between(hertz, *ends, color=LEVELS[0], alpha=0.2, linewidth=0, label="± 1 SD over files")
+        axes.plot(spectrum.peak_hz, amplitude.max(), "o", color=TRUTH, label=f"peak at {spectrum.peak_hz:.3g} Hz")
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set(xlabel="Modulation frequency (Hz)", ylabel="Modulation depth in a half-octave band", ylim=(0, None))
+        axes.margins(x=0)
+        axes.legend(loc="upper right")
+
+
+def plot_comparison(path: Path, title: str, comparison: Comparison, start_s: float) -> None:
+    """A row for each method, with its envelope on the left and its carrier on the right, on shared scales."""
+    samples, rate, truth = comparison.samples, comparison.sample_rate, comparison.truth
+    duration_s = len(samples) / rate
+    unit = time_unit(duration_s)[0]
+    sampling = start_s / unit, 1 / rate / unit
+    kept = slice(None, None, max(len(samples) // (8 * COLUMNS), 1))
+    times = (start_s + np.arange(len(samples))[kept] / rate) / unit
+    # One method's spikes would flatten the others' carriers. They run off the panel, and its label has the peak.
+    peaks = {name: float(np.abs(estimate.carrier).max()) for name, estimate in comparison.estimates.items()}
+    carrier_limit = 1.15 * min(max(peaks.values()), 2 * float(np.median(list(peaks.values())))) or 1.0
+    sound = Outline.of(samples)
+    limit = 1.1 * max(np.abs(samples).max(), 0 if truth is None else truth.max()) or 1.0
+
+    with page(path, title, [[_ROW] * len(peaks)]) as sheet:
+        for index, (name, estimate) in enumerate(comparison.estimates.items()):
+            left, right = sheet.row(_ROW, 2, gap=0.75)
+            sound.draw(left, *sampling, SOUND)
+            left.plot(times, estimate.envelope[kept], color=LEVELS[0], linewidth=0.9, label="estimate")
+            if estimate.lower is not None and estimate.upper is not None:
+                left.fill_between(times, estimate.lower[kept], estimate.upper[kept], color=LEVELS[0], alpha=0.3, lw=0)
+            if truth is not None:
+                left.plot(times, truth[kept], color=TRUTH, linewidth=0.9, linestyle="--", label="truth")
+                if index == 0:
+                    left.legend(loc="lower right", ncols=2, borderpad=0)
+            Outline.of(estimate.carrier).draw(right, *sampling, CARRIER)
+            left.set(ylim=(-limit, limit), ylabel="Amplitude")
+            right.set(ylim=(-carrier_limit, 1.25 * carrier_limit), ylabel="Carrier")
+            for axes, label in (
+                (left, name.upper() if name != "hilbert" else "Hilbert"),
+                (right, f"peak {peaks[name]:.3g}"),
+            ):
+                box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+                axes.text(0.015, 0.97, label, transform=axes.transAxes, va="top", bbox=box)
+                set_time_axis(axes, start_s, duration_s, index == len(peaks) - 1)

@@ -1,0 +1,178 @@
+"""The plot of a demodulation or a cascade: each envelope over what it divides, and the carrier at the bottom."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pad_cli.inference.envelopes import CENTRE, LOWER, UPPER, Envelopes
+from pad_cli.io.plots.canvas import CARRIER, COLUMNS, LEVELS, SOUND, Outline, Page, page, set_time_axis, time_unit
+from pad_cli.numerics.filterbank import erb_number
+from pad_cli.numerics.workspace import Span, spans
+from pad_cli.result import Fitted, track_names
+from pad_cli.units import format_seconds
+
+_MOST_CHANNELS = 4
+_PICTURE_RANGE_DB = 60
+_MAIN, _MINOR, _PICTURE, _DIAGNOSTIC = 2.5, 1.3, 3.2, 1.5
+
+
+class Overview:
+    """For each plotted channel, outlines of the carrier and of its product with each envelope in turn."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted = fitted
+        self.needs_tracks = not fitted.settings.bands
+        count = fitted.settings.envelopes + 1 if self.needs_tracks else 1
+        self.outlines = [
+            [Outline(fitted.recording.frames) for _ in range(count)] for _ in fitted.channels[:_MOST_CHANNELS]
+        ]
+
+    def reduce(self, span: Span, tracks: dict[str, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The work on one block, which any thread may do. With bands, only the sound itself is outlined."""
+        reduced = []
+        for channel, outlines in enumerate(self.outlines):
+            if self.needs_tracks:
+                names = ["carrier", *track_names(self.fitted.settings)[: len(outlines) - 1]]
+                waves = list(itertools.accumulate((tracks[name][:, channel] for name in names), np.multiply))
+                if "residual" in tracks:
+                    waves[-1] = waves[-1] + tracks["residual"][:, channel]
+            else:
+                waves = [np.nan_to_num(self.fitted.recording.channels[channel].fetch(*span))]
+            reduced += [outline.reduce(span[0], wave) for outline, wave in zip(outlines, waves, strict=True)]
+        return reduced
+
+    def add(self, span: Span, reduced: list[tuple[np.ndarray, np.ndarray]]) -> None:
+        for outline, extremes in zip(itertools.chain(*self.outlines), reduced, strict=True):
+            outline.add(span[0], *extremes)
+
+
+def plot_decomposition(path: Path, name: str, overview: Overview) -> None:
+    fitted = overview.fitted
+    settings, shown = fitted.settings, len(overview.outlines)
+    if settings.bands:
+        heights = [_MINOR * 0.7, *[_PICTURE / math.sqrt(settings.envelopes)] * settings.envelopes]
+    else:
+        heights = [_MAIN, *[_MINOR * 1.15] * (settings.envelopes - 1), _MINOR]
+    heights = [height / math.sqrt(shown) for height in heights] * shown
+    records = [channel.record for channel in fitted.channels[:shown]]
+    diagnostics = [draw for key, draw in (("evidence", _evidence), ("free_energy", _free_energy)) if key in records[0]]
+
+    with page(path, _title(name, fitted, shown), [heights, [_DIAGNOSTIC] * bool(diagnostics)]) as sheet:
+        panels = [sheet.row(height, right=0.75 if settings.bands else 0)[0] for height in heights]
+        for channel, outlines in enumerate(overview.outlines):
+            own = panels[channel * len(panels) // shown :][: len(panels) // shown]
+            (_pictures if settings.bands else _curves)(sheet, own, fitted, channel, outlines)
+            if len(fitted.channels) > 1:
+                own[0].text(0.005, 0.98, f"channel {channel + 1}", transform=own[0].transAxes, va="top", weight="bold")
+        for axes in panels:
+            set_time_axis(axes, fitted.recording.start_s, fitted.channels[0].signal.duration_s, axes is panels[-1])
+        sheet.figure.align_ylabels(panels)
+        if diagnostics:
+            sheet.section()
+            for axes, draw in zip(sheet.row(_DIAGNOSTIC, len(diagnostics)), diagnostics, strict=True):
+                draw(axes, records)
+
+
+def _title(name: str, fitted: Fitted, shown: int) -> str:
+    settings = fitted.settings
+    parts = [settings.method.upper() if settings.method != "hilbert" else "Hilbert envelope"]
+    if settings.method != "hilbert" and not settings.levels:
+        timescales = dict.fromkeys(format_seconds(channel.timescales_s[0]) for channel in fitted.channels[:shown])
+        parts.append(f"time-scale {' and '.join(timescales)}")
+    if settings.levels:
+        parts.append(f"{settings.fit} cascade")
+    if fitted.bank:
+        parts.append(
+            f"{f'{settings.bands} bands in ' * bool(settings.bands)}{fitted.bank.low_hz:g}–{fitted.bank.high_hz:g} Hz"
+        )
+    if shown < len(fitted.channels):
+        parts.append(f"{shown} of {len(fitted.channels)} channels")
+    return f"{name}: {', '.join(parts)}"
+
+
+def _profile(envelopes: Envelopes) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Seconds, the curves there and, where a column spans many nodes, their RMS and each level's peak in it."""
+    grid = envelopes.grid
+    width = grid.nodes // COLUMNS
+    if width < 4:
+        positions = np.linspace(0, (grid.frames - 1) / grid.hop, max(2 * COLUMNS, grid.nodes))
+        return positions * grid.step_s, envelopes.values_at(positions), None
+    means, peaks = [], []
+    for start, stop in spans(grid.nodes // width * width, width * max((1 << 16) // width, 1)):
+        values = envelopes.values_at(np.arange(start, stop)).reshape(-1, width, *envelopes.shape)
+        means.append(np.sqrt(np.einsum("ijkl,ijkl->ikl", values, values) / width))
+        peaks.append(values[..., CENTRE].max(axis=1))
+    curves = np.concatenate(means)
+    return (np.arange(len(curves)) + 0.5) * width * grid.step_s, curves, np.concatenate(peaks)
+
+
+def _curves(_sheet: Page, panels: list[Any], fitted: Fitted, channel: int, outlines: list[Outline]) -> None:
+    decomposition, recording, count = fitted.channels[channel], fitted.recording, fitted.settings.envelopes
+    unit = time_unit(decomposition.signal.duration_s)[0]
+    seconds, curves, peaks = _profile(decomposition.bands[0])
+    times, sampling = (recording.start_s + seconds) / unit, (recording.start_s / unit, 1 / recording.rate / unit)
+    for axes, level in zip(panels, range(count - 1, -1, -1), strict=False):
+        slower = " ÷ ".join(["sound", *(f"level {m + 2}" for m in range(count - 1, level, -1))])
+        outlines[level + 1].draw(axes, *sampling, SOUND, slower)
+        label = f"level {level + 2} ({format_seconds(decomposition.timescales_s[level])})" if count > 1 else "envelope"
+        colour, centre = LEVELS[level], curves[:, level, CENTRE]
+        if peaks is not None:
+            label += f", RMS over {format_seconds(seconds[1] - seconds[0])}"
+        axes.plot(times, centre, color=colour, linewidth=1.2 if peaks is None else 0.8, label=label, zorder=3)
+        if peaks is not None:
+            axes.fill_between(times, centre, peaks[:, level], color=colour, alpha=0.3, linewidth=0, label="its peaks")
+        axes.set_ylim(axes.get_ylim())  # A band in a gap may reach far higher than the sound.
+        if peaks is None and curves.shape[2] > 1:
+            ends = curves[:, level, LOWER], curves[:, level, UPPER]
+            axes.fill_between(times, *ends, color=colour, alpha=0.3, linewidth=0, label="95% band")
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + 0.14 * (high - low))
+        axes.set_ylabel("Amplitude (input units)" if level == count - 1 else "Amplitude\n(no unit)")
+        if channel == 0:
+            axes.legend(loc="upper right", ncols=3, borderaxespad=0, borderpad=0)
+    outlines[0].draw(panels[-1], *sampling, CARRIER)
+    panels[-1].set_ylabel("Carrier\n(no unit)")
+
+
+def _pictures(sheet: Page, panels: list[Any], fitted: Fitted, channel: int, outlines: list[Outline]) -> None:
+    decomposition, recording, bank = fitted.channels[channel], fitted.recording, fitted.bank
+    assert bank
+    unit, count = time_unit(decomposition.signal.duration_s)[0], fitted.settings.envelopes
+    outlines[0].draw(panels[0], recording.start_s / unit, 1 / recording.rate / unit, SOUND)
+    panels[0].set_ylabel("Sound")
+    decibels = 20 * np.log10([_profile(band)[1][:, :, CENTRE] for band in decomposition.bands])
+    times = np.array([0, decomposition.signal.duration_s]) + recording.start_s
+    extent = (*times / unit, *erb_number(np.array([bank.low_hz, bank.high_hz])))
+    ticks = [m * 10.0**e for e in range(-1, 7) for m in (1, 2, 5) if bank.low_hz <= m * 10.0**e <= bank.high_hz]
+    ticks = ticks[-8:] if len(ticks) > 1 else [bank.low_hz, bank.high_hz]
+    for axes, level in zip(panels[1:], range(count - 1, -1, -1), strict=True):
+        top = decibels[:, :, level].max()
+        look = {"cmap": "magma", "vmin": top - _PICTURE_RANGE_DB, "vmax": top, "interpolation": "nearest"}
+        image = axes.imshow(decibels[:, :, level], origin="lower", aspect="auto", extent=extent, **look)
+        axes.set_yticks(erb_number(np.array(ticks)), [f"{tick:g}" for tick in ticks])
+        axes.set_ylabel("Frequency (Hz)")
+        name = f"Level {level + 2}" if count > 1 else "Envelope"
+        sheet.figure.colorbar(image, cax=axes.inset_axes((1.015, 0, 0.018, 1)), label=f"{name} (dB re 1)")
+
+
+def _evidence(axes: Any, records: list[dict[str, Any]]) -> None:
+    for record in records:
+        for curve, chosen_s, colour in zip(record["evidence"], record["timescales_s"], LEVELS, strict=False):
+            below = np.array(curve["log_evidence"]) - max(curve["log_evidence"])
+            axes.plot(1000 * np.array(curve["timescales_s"]), below, color=colour)
+            axes.axvline(1000 * chosen_s, color=colour, linestyle=":")
+    axes.set(xscale="log", xlabel="Time-scale (ms); dotted, the one chosen", ylabel="Log evidence\nbelow best (nats)")
+    axes.set_ylim(max(axes.get_ylim()[0], -60), 3)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(which="minor", labelbottom=False)
+
+
+def _free_energy(axes: Any, records: list[dict[str, Any]]) -> None:
+    for record, colour in zip(records, LEVELS, strict=False):
+        energy = np.array(record["free_energy"])
+        axes.plot(np.arange(len(energy)) + 1, energy - energy[-1], ".-", color=colour)
+    axes.set(xlabel="EP sweep", ylabel="Bethe free energy\nless its last (nats)")
+    axes.xaxis.get_major_locator().set_params(integer=True)

@@ -1,0 +1,92 @@
+"""Presets, built in or a user's own, and the settings that they make together with flags."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pad_cli.errors import SettingsError
+from pad_cli.io import records
+from pad_cli.io.labels import read_labels, read_small
+from pad_cli.resolve import resolve
+from pad_cli.settings import Settings, parse_options
+from pad_cli.units import nearest, shown
+
+Preset = str | os.PathLike[str] | None
+
+_FOLDER = Path(__file__).parent.parent / "presets"
+_MOST_BYTES = 128 << 10
+_NOTHING = ("", "~", "null", "none")
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+
+
+def find_preset(preset: str | os.PathLike[str]) -> Path:
+    """A built-in name comes before a file of that name, so that a script means the same in any folder."""
+    names = preset_names()
+    if isinstance(preset, str) and preset.lower() in names:
+        return _FOLDER / f"{preset.lower()}.yaml"
+    path = Path(preset)
+    if path.suffix or len(path.parts) > 1 or os.path.exists(path):
+        return path
+    raise SettingsError(f"unknown preset {shown(str(preset))}; {nearest(str(preset), names)}")
+
+
+def read_preset(path: Path) -> dict[str, Any]:
+    """The checked values of a YAML preset or of a record."""
+    content = records.as_preset(records.read_record(path)) if path.suffix.lower() == ".json" else _read_yaml(path)
+    try:
+        return parse_options(_with_labels(content, path.parent))
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def load_settings(preset: Preset, flags: dict[str, Any], cascade: bool | None = False) -> Settings:
+    """With `cascade` None, the flags and the preset decide whether this is one."""
+    given = parse_options(_with_labels(flags, Path()))
+    stored = {} if preset is None else read_preset(find_preset(preset))
+    if cascade is None:
+        asked = given.keys() & {"levels", "timescales"}
+        cascade = bool(asked or (stored.keys() & {"levels", "timescales"} and "timescale" not in stored | given))
+    if preset is None:
+        stored = read_preset(find_preset("speech" if cascade else "phoneme"))
+    return resolve(stored, given, cascade)
+
+
+def _with_labels(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With `gaps` read, if it names a label file."""
+    gaps = values.get("gaps")
+    if not isinstance(gaps, str | os.PathLike) or str(gaps).strip().lower() == "nan":
+        return values
+    if isinstance(gaps, str) and gaps.strip()[:1] in "0123456789." and not Path(gaps).suffix[1:].isalpha():
+        return values if not os.path.isfile(folder / gaps) else values | {"gaps": read_labels(folder / gaps)}
+    return values | {"gaps": read_labels(folder / gaps)}
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every value as text, so that a preset is read just as flags are, and refuses a repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        names = Counter(key.value for key, _ in node.value if isinstance(key.value, str))
+        for name in (name for name, count in names.items() if count > 1):
+            raise yaml.YAMLError(f"{shown(name)} is given twice; keep one")
+        return super().construct_mapping(node, deep)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(read_small(path, _MOST_BYTES), _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        raise SettingsError(f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML: {error.problem}") from None
+    except yaml.reader.ReaderError:
+        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+    if not isinstance(content, dict):
+        raise SettingsError(f"{path}: a preset is lines of 'key: value', with a space after the colon")
+    return {k: None if isinstance(v, str) and v.strip().lower() in _NOTHING else v for k, v in content.items()}

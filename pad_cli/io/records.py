@@ -1,0 +1,65 @@
+"""The JSON record that goes with every result."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pad_cli.errors import SettingsError
+from pad_cli.io.labels import read_small
+from pad_cli.settings import Settings, parse_options
+
+Record = dict[str, Any]
+
+# Raised only with a migration from the one before.
+FORMAT = 1
+# At unit variance a track would play 20 dB over full scale. A power of two is exact in floating point.
+UNITLESS_WAV_GAIN = 1 / 16
+
+_MOST_BYTES = 64 << 20
+# These describe one file, not a model.
+_NOT_REPEATED = ("start", "duration")
+
+
+def plain(value: Any) -> Any:
+    """As it would be after a trip through a record."""
+    return json.loads(json.dumps(asdict(value) if isinstance(value, Settings) else value))
+
+
+def write_record(path: Path, record: Record) -> None:
+    path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="ascii")
+
+
+def is_record(content: Any) -> bool:
+    return isinstance(content, dict) and "pad_version" in content
+
+
+def read_record(path: Path) -> Record:
+    try:
+        record = json.loads(read_small(path, _MOST_BYTES))
+    except SettingsError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path}: not valid JSON ({error})") from None
+    shapes = {"format": int, "command": str, "settings": dict, "outputs": list}
+    if not is_record(record) or not all(isinstance(record.get(key), kind) for key, kind in shapes.items()):
+        raise SettingsError(f"{path}: not a record that pad wrote")
+    if record["format"] > FORMAT:
+        raise SettingsError(f"{path}: written by pad {record['pad_version']}, in a newer format; upgrade pad")
+    return record
+
+
+def settings_of(record: Record) -> Settings:
+    return Settings(**parse_options(record["settings"]))
+
+
+def as_preset(record: Record) -> dict[str, Any]:
+    """The run's model, with what it learned, and without what described only its input."""
+    values = {name: value for name, value in record["settings"].items() if name not in _NOT_REPEATED}
+    if values.get("gaps") != "nan":
+        values.pop("gaps", None)
+    channels = record.get("channels")
+    learned = (
+        [entry.get("learned", {}) for entry in channels if isinstance(entry, dict)] if type(channels) is list else []
+    )
+    return values | {"learned": learned if any(learned) else None}

@@ -1,0 +1,88 @@
+"""Writing tables as CSV, NPZ and MAT."""
+
+import contextlib
+import csv
+import itertools
+import math
+import zipfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pad_cli.analysis.tables import Table
+from pad_cli.errors import OutputError
+from pad_cli.numerics.workspace import Spool, Workspace
+
+# Times need microseconds after ten hours. Values need relative precision, however quiet the file.
+_TIME_FORMAT, _VALUE_FORMAT = "%.12g", "%.7g"
+# MATLAB's version 5 format is written from memory, and holds no more than 2 GiB in a variable.
+_LARGEST_MAT_BYTES = 1 << 30
+_MAT_HEADER = b"MATLAB 5.0 MAT-file, written by pad".ljust(116)
+
+
+def write_table(table: Table, paths: Mapping[str, Path], constants: dict[str, np.ndarray], work: Workspace) -> None:
+    """Compute the table once, and write it in each format. `constants` go beside the columns in NPZ and MAT."""
+    shape = (table.rows, *table.axes.values())
+    if "mat" in paths and 8 * len(table.names) * math.prod(shape) > _LARGEST_MAT_BYTES:
+        raise OutputError("the table is past the 1 GiB that a MAT file takes; write npz, or lower the rate")
+    spools = {name: Spool(work) for name in ("time_s", *table.names)} if paths.keys() - {"csv"} else {}
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(paths["csv"].open("w", encoding="ascii", newline="")) if "csv" in paths else None
+        tags = [[f"_{tag}{k + 1}" for k in range(size)] for tag, size in table.axes.items()]
+        header = ["time_s", *("".join(parts) for parts in itertools.product(table.names, *tags))]
+        line = ",".join([_TIME_FORMAT, *[_VALUE_FORMAT] * (len(header) - 1)]) + "\n"
+        if file:
+            file.write(",".join(header) + "\n")
+        for span, block in zip(table.spans(), work.map(table.block, table.spans(), "tabulating"), strict=True):
+            times = table.times(*span)
+            if file:  # One formatting call for a block is twice as fast as np.savetxt's one for each row.
+                file.write(line * len(block) % tuple(np.c_[times, block.reshape(len(block), -1)].ravel().tolist()))
+            for spool, column in zip(spools.values(), (times, *block.swapaxes(0, 1)), strict=False):
+                spool.append(column)
+
+    shapes = dict.fromkeys(spools, shape) | {"time_s": shape[:1]}
+    if "npz" in paths:
+        _write_npz(paths["npz"], spools, shapes, table, constants)
+    if "mat" in paths:
+        from scipy.io import savemat
+
+        columns = {name: spool.read(0, table.rows).reshape(shapes[name]) for name, spool in spools.items()}
+        with paths["mat"].open("wb") as stream:
+            savemat(stream, columns | constants, oned_as="column")
+            stream.seek(0)
+            stream.write(_MAT_HEADER)  # In place of one with the time of writing.
+
+
+def _write_npz(
+    path: Path, spools: dict[str, Spool], shapes: dict[str, Any], table: Table, constants: dict[str, np.ndarray]
+) -> None:
+    """What np.savez writes, without holding a column in memory."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, spool in spools.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": np.dtype(np.float64).str, "fortran_order": False, "shape": shapes[name]}
+                np.lib.format.write_array_header_1_0(member, header)
+                for span in table.spans():
+                    member.write(spool.read(*span).tobytes())
+        for name, value in constants.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, value)
+
+
+def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A small CSV whose text stays text in a spreadsheet."""
+    cells = [[_FORMATTERS.get(type(value), str)(value) for value in row] for row in rows]
+    # Excel takes a file for UTF-8 only if it starts with the mark, which plain ASCII is better without.
+    encoding = "ascii" if all(cell.isascii() for row in cells for cell in row) else "utf-8-sig"
+    with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+        csv.writer(file).writerows([header, *cells])
+
+
+_FORMATTERS: dict[type, Callable[[Any], str]] = {
+    str: lambda text: "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text,
+    float: lambda value: _VALUE_FORMAT % value,
+    bool: lambda value: str(value).lower(),
+    type(None): lambda _: "",
+}

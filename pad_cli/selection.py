@@ -1,0 +1,87 @@
+"""Which samples of a recording are demodulated: the excerpt, the channels and the gaps. Files and arrays share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pad_cli.errors import InputError
+from pad_cli.numerics.signals import Signal
+from pad_cli.settings import MOST_CHANNELS, Settings
+
+# Envelopes are written as float32, and their peaks must fit too.
+_LARGEST_SAMPLE = 1e32
+_HIGHEST_RATE = 1e7
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The channels of an excerpt that starts at frame `first` of its file."""
+
+    channels: Sequence[Signal]
+    first: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def rate(self) -> float:
+        return self.channels[0].rate
+
+    @property
+    def frames(self) -> int:
+        return self.channels[0].frames
+
+    @property
+    def start_s(self) -> float:
+        return self.first / self.rate
+
+
+def check_layout(channels: int, rate: float, settings: Settings) -> None:
+    if not 0 < rate <= _HIGHEST_RATE:
+        raise InputError(f"a sample rate of {rate:g} Hz is outside the range up to {_HIGHEST_RATE:g} Hz")
+    if isinstance(settings.channel, int) and settings.channel > channels:
+        raise InputError(f"there is no channel {settings.channel}; it has {channels}, counted from 1")
+    if channels > MOST_CHANNELS:
+        raise InputError(f"{channels} channels are more than the {MOST_CHANNELS} that pad takes; split them up")
+
+
+def excerpt_span(frames: int, rate: float, settings: Settings) -> tuple[int, int]:
+    if not frames:
+        raise InputError("it has no samples")
+    first = round((settings.start or 0) * rate)
+    if first >= frames:
+        raise InputError(f"start {settings.start:g} s is past its end, at {frames / rate:g} s")
+    return first, min(first + max(round(settings.duration * rate), 1), frames) if settings.duration else frames
+
+
+def select(recording: Recording, settings: Settings) -> Recording:
+    """The chosen channels, with gaps missing. Reading them fails on a sample that is not a usable number."""
+    channels, rate, warnings = list(recording.channels), recording.rate, list(recording.warnings)
+    if isinstance(settings.channel, int):
+        channels = [channels[settings.channel - 1]]
+    elif settings.channel == "mix":
+        channels = [replace(channels[0], fetch=lambda *span: np.mean([c.fetch(*span) for c in recording.channels], 0))]
+
+    gaps = []
+    if isinstance(settings.gaps, tuple):
+        gaps = [(round(a * rate) - recording.first, round(b * rate) - recording.first) for a, b in settings.gaps]
+        if not settings.duration and (late := sum(start >= recording.frames for start, _ in gaps)):
+            warnings.append(f"{late} of the gaps start after its end; gaps are in seconds")
+
+    def checked(signal: Signal) -> Signal:
+        def fetch(start: int, stop: int) -> np.ndarray:
+            samples = signal.fetch(start, stop)
+            if not -_LARGEST_SAMPLE < float(samples.min()) <= float(samples.max()) < _LARGEST_SAMPLE:
+                bad = (
+                    np.abs(samples) >= _LARGEST_SAMPLE if settings.gaps == "nan" else ~(abs(samples) < _LARGEST_SAMPLE)
+                )
+                for first, last in gaps:
+                    bad[max(first - start, 0) : max(last - start, 0)] = False
+                if bad.any():
+                    value, time_s = samples[bad.argmax()], (recording.first + start + bad.argmax()) / rate
+                    cause, cure = ("NaN", "--gaps nan") if np.isnan(value) else (f"{value:g}", "--gaps around it")
+                    raise InputError(f"the sample at {time_s:.6g} s is {cause}; to treat it as missing, give {cure}")
+            return samples
+
+        return replace(signal, fetch=fetch).without(gaps)
+
+    return Recording([checked(channel) for channel in channels], recording.first, warnings)
