@@ -27,7 +27,8 @@ def residual_power(
     width = max(round(level.timescale_s / grid.step_s / 4), 1)
     angle = np.linspace(0, min(np.pi, 4 * np.pi / width), 129)[1::2]
     passed = (np.sin(angle * width / 2) / np.sin(angle / 2)) ** 4 / width**2
-    left = 1 / (1 + level.information * level.prior.spectrum(angle / grid.step_s)) ** 2
+    # The fit leaves (1 − H)² of the wander. Modulation that follows a learned prior brings that up to 1 − H.
+    left = (1 + level.information * level.prior.spectrum(angle / grid.step_s)) ** (-1 if level.learned else -2)
     gain = np.mean(passed * left * pooling_gain(angle, grid.hop)) * min(1, 4 / width)
     return running_sum(score * (information > 0), width) ** 2, gain * information
 

@@ -10,9 +10,9 @@ from pad_cli.numerics.smoother import Chain
 
 ORDERS = {"matern12": 1, "matern32": 2, "matern52": 3}
 
-# How far the data outweigh a time-scale's prior at 0 Hz, so that slow modulation passes with a gain of 0.9998.
-# For Matérn-5/2 this puts λ at a quarter of the cut-off.
-_DATA_TO_PRIOR = 17.0**3
+# How far the data outweigh a time-scale's prior at 0 Hz. For Matérn-5/2 this puts λ at a sixth of the cut-off. At a
+# quarter, the prior's pull on the first and last nodes would lift a start that is 60 dB down by 9%.
+_DATA_TO_PRIOR = 37.0**3
 # A prior that is constant over any recording, at a level that the data alone decide.
 _FLAT_DECAY_HZ = 1e-12
 _FLAT_VARIANCE = 1e4

@@ -24,6 +24,7 @@ class Level:
     information: float
     timescale_s: float
     stated: bool = False
+    learned: bool = False
     flat: bool = False
     tonal: bool = False
     ridge: float = 0.0
@@ -54,7 +55,7 @@ def from_timescales(
     for index, timescale_s in enumerate(timescales_s):
         length_scale_s = length_scales_s[index] if length_scales_s else 0.0
         prior = Matern.from_timescale(order, timescale_s, information * gain, length_scale_s)
-        level = Level(prior, information, timescale_s)
+        level = Level(prior, information, timescale_s, learned=length_scale_s > 0)
         levels.append(level.flattened() if length_scale_s >= UNENDING_S else level)
         information = 4 / timescale_s  # An envelope takes about two independent values in a time-scale.
     return levels

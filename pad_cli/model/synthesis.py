@@ -1,19 +1,21 @@
 """Drawing a signal from a model, with its true envelopes and carrier."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from pad_cli.errors import SettingsError
-from pad_cli.model.kernels import Matern
-from pad_cli.model.levels import from_priors, from_timescales, link_of
+from pad_cli.model.kernels import ORDERS, Matern
+from pad_cli.model.levels import from_priors, link_of
 from pad_cli.settings import Settings
 
 CARRIERS = ("white", "resonant", "tone", "harmonic", "matern")
 DEFAULT_RATE, DEFAULT_DURATION_S = 16000, 5.0
 _MOST_SAMPLES = 1 << 24
 _PEAK = 0.5
+# In time-scales. At 16 kHz, a time-scale is then about the best one for the draws that are made from it.
+_LENGTH_SCALES = 1.5
 _TONE_HZ, _PITCH_HZ, _RESONANCE_HZ, _RESONANCE_WIDTH_HZ = 440.0, (110.0, 140.0), 500.0, 100.0
 _HARMONICS = 40
 _MATERN_SAMPLES = 2.0
@@ -45,13 +47,13 @@ def check_drawable(settings: Settings, carrier: str | None) -> tuple[int, int]:
 
 
 def draw(settings: Settings, carrier: str | None, rng: np.random.Generator) -> Synthetic:
-    """A time-scale fixes a prior's shape but not its variance, so the log-envelopes share a variance of 1."""
+    """A time-scale does not say how deep the modulation is, so the log-envelopes share a variance of 1."""
     rate, frames = check_drawable(settings, carrier)
     if settings.length_scale:
         priors = [level.prior for level in from_priors(settings, rate)]
     else:
-        levels = from_timescales(settings, rate, settings.given_timescales)
-        priors = [replace(level.prior, variance=1 / len(levels)) for level in levels]
+        order, scales_s = ORDERS[settings.kernel], settings.given_timescales
+        priors = [Matern.from_length_scale(order, _LENGTH_SCALES * scale_s, 1 / len(scales_s)) for scale_s in scales_s]
     envelopes = [np.exp(link_of(settings).log(prior.chain(1 / rate).draw(rng, frames))[0][0]) for prior in priors]
     wave = _carrier(carrier or settings.carrier, settings, rng, frames, rate) * math.sqrt(
         settings.carrier_variance or 1
