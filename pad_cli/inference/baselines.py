@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from pad_cli.inference.envelopes import Envelopes
-from pad_cli.inference.power import Power, grid_for, pool_bands, pool_signal
+from pad_cli.inference.power import Power, floor_under, grid_for, pool_bands, pool_signal
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Context, Window, fit_windows
 from pad_cli.numerics.filterbank import Filterbank, transform
@@ -16,8 +16,6 @@ from pad_cli.numerics.signals import Signal
 
 # So many that pooling before the filter takes only 0.1% off its gain at the cut-off.
 SLP_NODES_PER_TIMESCALE = 48
-# Filtered power goes negative beside an onset. The envelope is held this far below the recording's RMS: 60 dB.
-_SLP_FLOOR = 1e-3
 # The Hilbert transform's kernel falls as 1/t. This much context leaves an error of 0.1% at 20 Hz.
 _HILBERT_MARGIN_S, _HILBERT_MARGIN_RANGE = 2.0, (1 << 12, 1 << 18)
 _HILBERT_NODES_PER_ROW = 8
@@ -40,7 +38,9 @@ def square_and_low_pass(power: Power, timescale_s: float, context: Context) -> E
         else:
             mirrored = np.pad([coverage * squared, coverage], [(0, 0), (margin, margin)], mode="reflect")
             smooth = np.divide(*sosfiltfilt(sections, mirrored, padtype=None)[:, margin:-margin])
-        return np.log(np.maximum(smooth[window.core], _SLP_FLOOR**2))[None, None] / 2, Report()
+        # Filtered power goes negative beside an onset. It gets the same floor as the other methods' data.
+        floor = floor_under(squared, timescale_s / grid.step_s)
+        return np.log(np.maximum(smooth, floor)[None, None, window.core]) / 2, Report()
 
     return fit_windows(grid, margin, solve, power.scale, context).envelopes
 

@@ -88,7 +88,7 @@ class _Channel:
         record = {"offset": offset, "timescales_s": timescales_s, **report.as_record(), **self.record}
         if learned := {name: value for name, value in asdict(self.learned).items() if value is not None}:
             record["learned"] = learned
-        record["warnings"] = self.warnings + report.warnings()
+        record["warnings"] = self.warnings + priors.warnings() + report.warnings()
         return Decomposition(self.signal, settings, offset, self.bank, bands, timescales_s, noise, record)
 
     def _in_range(self, bank: Filterbank) -> Signal:

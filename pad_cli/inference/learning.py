@@ -38,6 +38,7 @@ _CONTRASTS = np.geomspace(2, 1e12, 60)
 _LEAST_EVIDENCE, _LEAST_SLOW_EVIDENCE = 6.0, 2.0
 # A sentence is about 20 phonemes long. Other sounds' levels are taken to be as far apart, give or take a factor e.
 USUAL_RATIO, _RATIO_SD = 20.0, 1.0
+_SILENT_POWER = 1e-14
 _SURROGATE_SAMPLES, _SURROGATE_TIMESCALES = 1 << 19, 32
 _FLOOR_KNEES = np.geomspace(1, 6, 9)
 
@@ -76,7 +77,8 @@ def learn_level(source: Source, order: int, range_s: tuple[float, float], faster
     count = max(round(_CANDIDATES_PER_OCTAVE * math.log2(range_s[1] / range_s[0])), 1) + 1
     candidates_s = np.geomspace(*range_s, count)
     usual_s = float(np.clip(USUAL_RATIO * faster_s, *range_s))
-    timescale_s = usual_s if faster_s else min(3 * range_s[0], range_s[1])
+    # The search starts fast, to see all of the spectrum, but not so fast that the first fit follows a pitch.
+    timescale_s = usual_s if faster_s else float(np.clip(min(3 * range_s[0], 1 / _LOWEST_PITCH_HZ), *range_s))
     # With no evidence, the first level is flat, and a later one takes the usual place.
     fallback = (usual_s, 0.0) if faster_s else (range_s[1], UNENDING_S)
     lesson = Lesson(*fallback, 2 * source.signal.rate, candidates_s, np.zeros(count))
@@ -139,7 +141,8 @@ def _working_spectrum(source: Source, order: int, timescale_s: float, work: Work
         mode = find_mode(posterior, seen.rough_log_envelope[None])
         working = mode.z[0] + mode.expansion.slope[0] / (level.information * grid.step_s)
         # Differencing flattens the steep spectrum, so that a light taper is enough. Silence and gaps are tapered out.
-        usable = np.convolve(seen.informative > 0.9, np.ones(7), "full")[3:-3] == 7
+        sounding = (seen.coverage > 0.9) & (power.read(0, grid.nodes)[1] > _SILENT_POWER)
+        usable = np.convolve(sounding, np.ones(7), "full")[3:-3] == 7
         taper = _taper(usable[1:] & usable[:-1], min(4 * _NODES_PER_TIMESCALE, grid.nodes // 6 + 1))
         return np.abs(np.fft.rfft(np.diff(working) * taper)[1:]) ** 2, float((taper**2).sum())
 

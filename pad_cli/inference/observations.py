@@ -12,9 +12,11 @@ from pad_cli.model.posterior import Factor
 from pad_cli.numerics.pooling import running_sum, tent
 from pad_cli.numerics.signals import Grid
 
-# Left to the prior, an envelope in a long gap swings wildly. So a gap counts as this share of an observation of the
-# level around it, and its band widens to a standard deviation typical of natural log-envelopes.
-_GAP_WEIGHT, _GAP_SD = 0.004, 1.0
+# Left to the prior, an envelope in a long gap swings wildly. So a gap counts as a small share of an observation of
+# the level around it: at least enough for this much information in a time-scale.
+_GAP_WEIGHTS, _GAP_INFORMATION = (0.004, 0.2), 8.0
+# Its band widens to a standard deviation typical of natural log-envelopes.
+_GAP_SD = 1.0
 # Far below the noise the likelihood is flat. A faint observation of the power in excess of the noise, and of at
 # least this share of it, keeps the envelope down there.
 _EXCESS_WEIGHT, _LEAST_EXCESS = 0.003, 0.002
@@ -42,8 +44,9 @@ def observe(power: Power, window: Window, level: Level, noise: float = 0.0, expo
 
     weight, seen = coverage, mean
     if (missing := coverage < 0.5).any():
-        weight = np.maximum(coverage, _GAP_WEIGHT)
-        seen = np.where(coverage > _GAP_WEIGHT, mean, _bridge(mean, ~missing, per_timescale))
+        least = np.clip(_GAP_INFORMATION / (level.information * level.timescale_s), *_GAP_WEIGHTS)
+        weight = np.maximum(coverage, least)
+        seen = np.where(coverage > least, mean, _bridge(mean, ~missing, per_timescale))
     if level.tonal:
         weight = weight * _fade(power.grid, window, per_timescale)
     count = weight * (level.information * power.grid.step_s / exponent)
@@ -75,11 +78,15 @@ def _bridge(power: np.ndarray, present: np.ndarray, per_timescale: float) -> np.
     return np.exp(total / weight)
 
 
+def nearness(coverage: np.ndarray, per_timescale: float) -> np.ndarray | None:
+    """1 at the data, and falling to 0 with the distance into a gap. None where there is no gap."""
+    return tent(coverage >= 0.25, np.exp(-1 / per_timescale)) if (coverage < 0.25).any() else None
+
+
 def widen_in_gaps(curves: np.ndarray, coverage: np.ndarray, core: slice, per_timescale: float) -> None:
     """Widen one level's band, in (3, nodes), by what is unknown at each node's distance from the data."""
-    if (coverage < 0.25).any():
-        unknown = 1 - tent(coverage >= 0.25, np.exp(-1 / per_timescale))[core]
-        curves[1:] = curves[0] + [[-1], [1]] * np.hypot(curves[1:] - curves[0], BAND_SDS * _GAP_SD * unknown)
+    if (near := nearness(coverage, per_timescale)) is not None:
+        curves[1:] = curves[0] + [[-1], [1]] * np.hypot(curves[1:] - curves[0], BAND_SDS * _GAP_SD * (1 - near[core]))
 
 
 def open_band_under_noise(curves: np.ndarray, noise: float) -> None:

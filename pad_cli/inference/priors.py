@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from pad_cli.errors import InputError
 from pad_cli.inference.cascade import exponent_for, running_signal
-from pad_cli.inference.learning import Lesson, Source, learn_level
+from pad_cli.inference.learning import USUAL_RATIO, Lesson, Source, learn_level
 from pad_cli.inference.power import grid_for, pool_signal
 from pad_cli.inference.single import fit_level
 from pad_cli.inference.windows import Context
 from pad_cli.model.kernels import ORDERS
-from pad_cli.model.levels import Level, from_priors, from_timescales
+from pad_cli.model.levels import UNENDING_S, Level, from_priors, from_timescales
 from pad_cli.settings import Learned, Settings
+from pad_cli.units import format_seconds
 
 # From just slower than a high voice's pitch to a long sentence.
 DEFAULT_RANGE_S = (0.004, 4.0)
@@ -40,6 +41,17 @@ class Priors:
         first, *others = from_timescales(self.settings, independent_rate, self.timescales_s, self.length_scales_s)
         return [replace(first, tonal=self.tonal), *others]
 
+    def warnings(self) -> list[str]:
+        """About levels for which learning found no evidence."""
+        found = []
+        for lesson in self.lessons:
+            if lesson.length_scale_s == UNENDING_S:
+                found.append("no modulation was found, so the envelope is flat")
+            elif lesson.length_scale_s == 0:
+                chosen = format_seconds(lesson.timescale_s)
+                found.append(f"no slow time-scale stands out in the evidence, so {chosen} was taken by convention")
+        return found
+
 
 def known_priors(settings: Settings, learned: Learned, rate: float) -> Priors | None:
     """None when they have yet to be learned."""
@@ -63,7 +75,7 @@ def learn_priors(source: Source, context: Context) -> Priors:
     """Each level in turn, from the running envelope of the one before."""
     settings, work, rate = context.settings, context.work, source.signal.rate
     shortest_s, longest_s = settings.timescale_range or DEFAULT_RANGE_S
-    shortest_s = max(shortest_s, _LEAST_SAMPLES / rate)
+    shortest_s, fastest_s = (max(low_s, _LEAST_SAMPLES / rate) for low_s in (shortest_s, DEFAULT_RANGE_S[0]))
     if not settings.timescale_range:
         longest_s = max(longest_s, 100 * shortest_s)
     lessons: list[Lesson] = []
@@ -71,6 +83,12 @@ def learn_priors(source: Source, context: Context) -> Priors:
         top_s = max(longest_s / _LEAST_RATIO**remaining, shortest_s)
         faster_s = lessons[-1].timescale_s if lessons else 0.0
         lesson = learn_level(source, ORDERS[settings.kernel], (shortest_s, top_s), faster_s, work)
+        if lesson.length_scale_s == UNENDING_S and shortest_s > 2 * fastest_s:
+            # A sound that is modulated, but only faster than the range asked for, is not flat.
+            fast = learn_level(source, ORDERS[settings.kernel], (fastest_s, shortest_s), 0.0, work)
+            if fast.length_scale_s < UNENDING_S:
+                usual_s = min(max(USUAL_RATIO * fast.timescale_s, shortest_s), top_s)
+                lesson = lesson._replace(timescale_s=usual_s, length_scale_s=0.0)
         lessons.append(lesson)
         if remaining:
             grid = grid_for(source.signal, lesson.timescale_s)

@@ -8,7 +8,7 @@ import numpy as np
 from pad_cli.inference import dispersion
 from pad_cli.inference.envelopes import CENTRE, Envelopes
 from pad_cli.inference.map import find_mode
-from pad_cli.inference.observations import observe, open_band_under_noise, widen_in_gaps
+from pad_cli.inference.observations import nearness, observe, open_band_under_noise, widen_in_gaps
 from pad_cli.inference.power import Power
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Context, Window, fit_windows, margin_for, summarise
@@ -64,6 +64,8 @@ def _fit_once(power: Power, level: Level, context: Context, exponent: float) -> 
         information = seen.informative * level.information * grid.step_s * gain[0] ** 2
         observed, expected = dispersion.residual_power(score, information, level, grid)
         inflation = dispersion.local_dispersion(observed, expected, level, grid, least)[window.core]
+        if (near := nearness(seen.coverage, level.timescale_s / grid.step_s)) is not None:
+            inflation **= near[window.core]  # Far into a gap, the carrier has no say.
         curves, report = summarise(posterior, mode, window, context, 1.0 if context.settings.is_literal else inflation)
         if context.noise:
             open_band_under_noise(curves[:, 0], context.noise)

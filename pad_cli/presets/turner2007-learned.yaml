@@ -6,7 +6,7 @@ link: softplus
 link_offset: 0
 smoothness_sd: 0.5
 
-# The length-scale, the variance and the dispersion are learned from the evidence. Speech has an
-# optimum at each of its scales, and this range selects the one that the paper's figure shows.
+# The length-scale, the variance and the dispersion are learned from the evidence. On speech the
+# evidence keeps rising towards the phonemes, so it is this range that selects the sentences.
 timescale: auto
-timescale_range: 0.5s-8s
+timescale_range: 0.8s-8s

@@ -8,8 +8,8 @@ link_offset: 0
 
 # The paper states λ and σ² per sample. These state them per second: λ = exp(-step / length_scale)
 # and σ² = variance (1 - λ²). `demodulate` takes the first of each; `cascade` takes both.
-length_scale: [100ms, 2s]
-variance: [4, 2]
+length_scale: [30ms, 1s]
+variance: [1.2, 3]
 
 # The paper counts every sample as independent, so its answer depends on the sample rate. This is
 # about how many independent samples a second speech has, at any rate.
@@ -17,4 +17,4 @@ effective_rate: 400
 
 # Equations 9 to 11: λ is integrated out under a Gaussian prior, whose standard deviation is this
 # many times 1 - λ.
-smoothness_sd: 0.5
+smoothness_sd: 0.1

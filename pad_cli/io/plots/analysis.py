@@ -57,7 +57,7 @@ def plot_comparison(path: Path, title: str, comparison: Comparison, start_s: flo
             right.set(ylim=(-carrier_limit, 1.25 * carrier_limit), ylabel="Carrier")
             for axes, label in (
                 (left, name.upper() if name != "hilbert" else "Hilbert"),
-                (right, f"peak {peaks[name]:.3g}"),
+                (right, f"peak {peaks[name]:.1f}"),
             ):
                 box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
                 axes.text(0.015, 0.97, label, transform=axes.transAxes, va="top", bbox=box)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pad_cli.inference.envelopes import CENTRE, LOWER, UPPER, Envelopes
+from pad_cli.inference.power import NODES_PER_TIMESCALE
 from pad_cli.io.plots.canvas import CARRIER, COLUMNS, LEVELS, SOUND, Outline, Page, page, set_time_axis, time_unit
 from pad_cli.numerics.filterbank import erb_number
 from pad_cli.numerics.workspace import Span, spans
@@ -97,7 +98,7 @@ def _profile(envelopes: Envelopes) -> tuple[np.ndarray, np.ndarray, np.ndarray |
     """Seconds, the curves there and, where a column spans many nodes, their RMS and each level's peak in it."""
     grid = envelopes.grid
     width = grid.nodes // COLUMNS
-    if width < 4:
+    if width < NODES_PER_TIMESCALE:
         positions = np.linspace(0, (grid.frames - 1) / grid.hop, max(2 * COLUMNS, grid.nodes))
         return positions * grid.step_s, envelopes.values_at(positions), None
     means, peaks = [], []
@@ -166,6 +167,7 @@ def _evidence(axes: Any, records: list[dict[str, Any]]) -> None:
             axes.axvline(1000 * chosen_s, color=colour, linestyle=":")
     axes.set(xscale="log", xlabel="Time-scale (ms); dotted, the one chosen", ylabel="Log evidence\nbelow best (nats)")
     axes.set_ylim(max(axes.get_ylim()[0], -60), 3)
+    axes.xaxis.get_major_locator().set_params(subs=(1, 3))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params(which="minor", labelbottom=False)
 
