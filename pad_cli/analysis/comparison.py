@@ -80,7 +80,8 @@ def compare(
         raise InputError(f"the truth has {len(truth)} samples, but the input has {len(samples)}")
     plans = {method: for_method(settings, method) for method in methods}
     # The baselines have no prior, so they take the time-scale that MAP has or learns.
-    timescale_s = run(samples, rate, for_method(settings, "map")).channels[0]["timescales_s"][0]
+    mode = run(samples, rate, for_method(settings, "map"))
+    timescale_s = mode.channels[0]["timescales_s"][0]
     rows, estimates, notes = [], {}, []
     for method, plan in plans.items():
         if method in BASELINES:
@@ -93,6 +94,8 @@ def compare(
         estimate = estimates[method] = run(samples, rate, plan)
         seconds = time.perf_counter() - start
         scores = _against(truth, samples, estimate) if truth is not None else _alone(samples, rate, plan, estimate, run)
+        if truth is None:
+            scores["agreement_with_map_db"] = None if method == "map" else snr_db(mode.envelope, estimate.envelope)
         cutoff_hz = None if method == "hilbert" else 1 / estimate.channels[0]["timescales_s"][0]
         rows.append({"name": method, **scores, "cutoff_hz": cutoff_hz, "seconds": seconds})
         notes += [f"{method}: {warning}" for warning in estimate.channels[0]["warnings"]]

@@ -21,6 +21,7 @@ _FIGURES = {
     "envelope_bandwidth_hz": ("envelope's bandwidth, Hz", 1, ".1f"),
     "redemodulated_spread_db": ("carrier demodulated again: spread, dB", 1, ".2f"),
     "snr_under_noise_against_own_db": ("SNR under noise, against own, dB", 1, ".1f"),
+    "agreement_with_map_db": ("agreement with MAP, dB", 1, ".1f"),
     "cutoff_hz": ("cut-off, Hz", 1, ".2f"),
     "seconds": ("time, ms", 1000, ".1f"),
 }

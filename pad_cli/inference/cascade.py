@@ -102,11 +102,12 @@ def _fit_joint(power: Power, running: Sequence[LevelFit], context: Context) -> F
         seen = observe(power, window, levels[0], context.noise)
         start = _running_logs(running, grid, window)[CENTRE]
         data = [seen.noisy] if seen.noisy else []
-        if _is_product(context):
-            factors = [Factor.absent(start.shape[1])] * count + [seen.own, *data]
+        floors, ties, brakes = _ties(start, levels, seen.coverage, grid)
+        if _is_product(context):  # The data fix only the product. The ties pin the scale between the levels.
+            factors = [*ties, Factor.absent(start.shape[1]), seen.own, *data]
             mixing, outputs, start = np.ones((1 + len(data), count)), [*range(count + 1)], _ratios(start)
         else:
-            factors = [seen.own, *_ties(start, levels, seen.coverage, grid), *data]
+            factors = [seen.own, *floors, *ties, *brakes, *data]
             ratios = -np.diff(np.eye(count), axis=0)
             mixing = np.concatenate([ratios, _BRAKE_SHARPNESS * ratios, np.eye(len(data), count)])
             outputs = [*range(count, 2 * count - 1), count - 1, 0]
@@ -124,7 +125,9 @@ def _on_grid(fit: LevelFit, grid: Grid) -> Level:
     return replace(fit.level, ridge=fit.level.ridge * grid.step_s / fit.envelopes.grid.step_s)
 
 
-def _ties(running_logs: np.ndarray, levels: Sequence[Level], coverage: np.ndarray, grid: Grid) -> list[Factor]:
+def _ties(
+    running_logs: np.ndarray, levels: Sequence[Level], coverage: np.ndarray, grid: Grid
+) -> tuple[list[Factor], ...]:
     """A floor under each slower running envelope; then a tie, and then a brake, on each log-level d between two.
 
     The tie, exp(w (d − e^d)), is steep against peaks and gentle on pauses, so the slower envelope hugs the sound.
@@ -139,4 +142,4 @@ def _ties(running_logs: np.ndarray, levels: Sequence[Level], coverage: np.ndarra
         ties.append(Factor(-weight, -weight, -JOINT_EXPONENT))
         hinge = _BRAKE_LEVEL ** (2 * _BRAKE_SHARPNESS)
         brakes.append(Factor(weight * (_BRAKE_PULL / _BRAKE_SHARPNESS), nothing, 1e-3, hinge))
-    return floors + ties + brakes
+    return floors, ties, brakes

@@ -203,11 +203,13 @@ class _Channel:
     def _infer(self, powers: list[Power], priors: Priors, noise: list[float]) -> tuple[list[Envelopes], Report]:
         bands, report, dispersions, smoothness = [], Report(), [], []
         for index, power in enumerate(powers):
+            if noise and not self.settings.is_literal:  # Noise far above the signal would be out of numerical reach.
+                power = replace(power, scale=max(power.scale, noise[index]))
             # A band's samples are independent no faster than twice its width, whatever its residuals suggest.
             levels = priors.levels(2 * self.bank.widths_hz(index)[1] if self.bank else self.signal.rate)
             context = replace(
                 self.context,
-                noise=min(noise[index] / power.scale, 1e30) ** 2 if noise else 0.0,
+                noise=(noise[index] / power.scale) ** 2 if noise else 0.0,
                 least_dispersion=1.0 if self.bank else 0.0,
                 stage=f"fitting band {index + 1} of {len(powers)}" if len(powers) > 1 else "fitting",
             )

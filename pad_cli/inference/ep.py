@@ -52,14 +52,17 @@ def propagate(
         offset = (precision * marginal.mean - shift) * proper / cavity_precision
         cavity = Gaussians(marginal.mean + offset, 1 / cavity_precision)
         tilted, log_tilted = tilting(cavity, marginal.mean)
+        proper &= np.isfinite(log_tilted) & (tilted.variance > 0)
+        if not proper.all():
+            tilted, log_tilted = Gaussians(*np.where(proper, tilted, marginal)), np.where(proper, log_tilted, 0)
 
         log_site = (shift - precision * marginal.mean / 2) * marginal.mean - cavity_precision * offset**2 / 2
         log_site += np.log(cavity_precision * marginal.variance) / 2
         energies.append(-float((log_gaussian + proper * (log_tilted - log_site))[:, core].sum()))
         repaired += repairs + int((~proper[:, core]).sum())
 
-        precision = precision + step * proper * (1 / tilted.variance - 1 / marginal.variance)
-        shift = shift + step * proper * (tilted.mean / tilted.variance - marginal.mean / marginal.variance)
+        precision = precision + step * (1 / tilted.variance - 1 / marginal.variance)
+        shift = shift + step * (tilted.mean / tilted.variance - marginal.mean / marginal.variance)
         converged = bool(((marginal.mean - previous) ** 2 < _TOLERANCE**2 * marginal.variance)[:, core].all())
         previous = marginal.mean
     return marginal, Report(converged, len(energies), tuple(energies), repaired)

@@ -6,7 +6,7 @@ from pad_cli.errors import InputError
 from pad_cli.inference.map import Mode
 from pad_cli.inference.report import Report, Sampling
 from pad_cli.inference.sampler import WARM_UP, diagnose, run_chain
-from pad_cli.model.posterior import Posterior, project, pull_back
+from pad_cli.model.posterior import Expansion, Posterior, project, pull_back
 from pad_cli.numerics.smoother import Smoother
 from pad_cli.numerics.workspace import Workspace, spans
 from pad_cli.settings import Settings
@@ -18,16 +18,17 @@ _LONGEST_S = 120.0
 # Neighbouring nodes move together, so diagnostics on every third one miss nothing.
 _DIAGNOSED_EVERY = 3
 _SUMMARY_NODES = 256
+_PILOTS, _PILOT_DRAWS = 2, 60
 
 
 class _Whitened:
     """The posterior as Laplace's Gaussian times what that leaves out, in deviations from the Gaussian's mean."""
 
-    def __init__(self, posterior: Posterior, mode: Mode) -> None:
-        self._posterior, self._sites = posterior, mode.expansion
+    def __init__(self, posterior: Posterior, sites: Expansion) -> None:
+        self._posterior, self._sites = posterior, sites
         self._shift, self._root = self._sites.shift, np.sqrt(self._sites.precision)
         self._smoother = Smoother(posterior.chain, self._sites.weights, self._sites.precision)
-        self.mean = self._smoother.mean(self._shift)[: len(mode.z)]
+        self.mean = self._smoother.mean(self._shift)[: sites.weights.shape[1]]
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """A prior draw, less its estimate from noisy observations of itself, has the posterior's covariance."""
@@ -47,12 +48,27 @@ class _Whitened:
         gaussian = float(np.vdot(self._shift + slope, at)) / 2
         return gaussian - exact.value, pull_back(self._sites.weights, slope) - pull_back(exact.weights, exact.slope)
 
+    def recentred(self, rng: np.random.Generator) -> "_Whitened":
+        """Expanded about a pilot run's mean. A product of softplus levels has its mass some way from its mode.
+
+        The mean gradient of the likelihood balances the prior's at the mean, so sites with that slope centre there.
+        """
+        draws = self.mean + run_chain(self, rng, _PILOT_DRAWS, np.copy).draws
+        sites = self._posterior.expand(draws.mean(axis=0))
+        slope = np.zeros_like(sites.slope)
+        for expansion in map(self._posterior.expand, draws):
+            slope[: len(self.mean)] += pull_back(expansion.weights, expansion.slope) / len(draws)
+        return _Whitened(self._posterior, sites._replace(slope=slope))
+
 
 def sample(
     posterior: Posterior, mode: Mode, core: slice, settings: Settings, stream: int, work: Workspace
 ) -> tuple[np.ndarray, Report]:
     """Over the core, the log of each level's posterior mean and its 2.5%, 50% and 97.5% points: (4, levels, nodes)."""
-    target, outputs = _Whitened(posterior, mode), list(posterior.outputs)
+    target, outputs = _Whitened(posterior, mode.expansion), list(posterior.outputs)
+    if len(mode.z) > 1 and not posterior.link.is_exp:
+        for pilot in range(_PILOTS):
+            target = target.recentred(np.random.default_rng([settings.seed, stream, settings.chains + pilot]))
 
     def keep(position: np.ndarray) -> np.ndarray:
         return posterior.arguments((target.mean + position)[:, core])[outputs]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pad_cli.errors import InputError
 from pad_cli.numerics.filterbank import Filterbank, transform
 from pad_cli.numerics.pooling import pool, tent
 from pad_cli.numerics.signals import Grid, Signal, smooth_number, spread
@@ -43,7 +44,9 @@ class Power:
         for span in spans(self.grid.nodes, _BLOCK_NODES):
             coverage, power = centred.read(*span)
             total, count = total + (coverage * power).sum(), count + coverage.sum()
-        return replace(centred, scale=max(math.sqrt(total / count) if count else 0.0, _LEAST_SCALE))
+        if not count:
+            raise InputError("all of it is missing; narrow the gaps")
+        return replace(centred, scale=max(math.sqrt(total / count), _LEAST_SCALE))
 
     def blocks(self, duration_s: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Coverage, mean and variance in blocks of about this duration, over a bounded, well-spread sample."""

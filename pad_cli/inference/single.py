@@ -16,6 +16,9 @@ from pad_cli.model.levels import Level, smoothness_posterior
 from pad_cli.model.posterior import Posterior
 from pad_cli.numerics.workspace import spans
 
+# In one time-scale: four independent samples' worth. With less, as for a lone click, the envelope's posterior has so
+# long a tail that its mean says nothing.
+_LEAST_INFORMATION = 8.0
 _SMOOTHNESS_ROUNDS = 20
 # λ has settled when it moves by less than this many of its posterior standard deviations.
 _SMOOTHNESS_TOLERANCE = 0.05
@@ -35,6 +38,7 @@ def fit_level(power: Power, level: Level, context: Context, exponent: float = 2.
     """The mode first. It does not depend on the dispersion, and its residuals give EP and HMC theirs."""
     if power.grid.duration_s < level.timescale_s and not context.settings.is_literal:
         level = level.flattened()
+    level = _bounded(level, power.grid.duration_s)
     fit = _fit_once(power, level, context.using("map"), exponent)
     if context.settings.smoothness_sd and not level.flat:
         fit = _integrate_smoothness(power, fit, context.using("map"), exponent)
@@ -43,6 +47,10 @@ def fit_level(power: Power, level: Level, context: Context, exponent: float = 2.
     ratio = fit.level.information / level.information
     refined = _fit_once(power, fit.level, replace(context, least_dispersion=context.least_dispersion * ratio), exponent)
     return fit._replace(envelopes=refined.envelopes, report=refined.report)
+
+
+def _bounded(level: Level, duration_s: float) -> Level:
+    return level.deflated(min(level.information * min(level.timescale_s, duration_s) / _LEAST_INFORMATION, 1.0))
 
 
 def _fit_once(power: Power, level: Level, context: Context, exponent: float) -> LevelFit:
@@ -75,7 +83,7 @@ def _fit_once(power: Power, level: Level, context: Context, exponent: float) -> 
     margin = margin_for(level, grid, MEMORY_TIMESCALES + dispersion.REACH_TIMESCALES)
     envelopes, report = fit_windows(grid, margin, solve, power.scale, context)
     found = dispersion.overall_dispersion(report, level, least)
-    return LevelFit(envelopes, report, level.deflated(found), found)
+    return LevelFit(envelopes, report, _bounded(level.deflated(found), grid.duration_s), found)
 
 
 def _integrate_smoothness(power: Power, fit: LevelFit, context: Context, exponent: float) -> LevelFit:

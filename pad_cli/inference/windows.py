@@ -22,6 +22,9 @@ from pad_cli.settings import Settings
 MEMORY_TIMESCALES = 8
 # Windows of this size stay in the processor's cache. HMC's are smaller, since its steps shrink as they grow.
 _CORE_NODES, _SAMPLED_CORE_NODES = 1 << 14, 1 << 12
+# In nepers. Far out, a Gaussian in the log-envelope is no longer a fair picture of the posterior. The band stops at
+# 50 dB either way, and the mean at 1.6 times the median.
+_WIDEST_SD, _WIDEST_AVERAGED_SD = 3.0, 1.0
 
 
 class Window(NamedTuple):
@@ -83,9 +86,11 @@ def gaussian_curves(marginal: ep.Gaussians, link: Link, averaged: bool) -> np.nd
     """The log-envelope, or with `averaged` the log of its posterior mean, and the ends of the band."""
     centre, slope = link.log(marginal.mean)
     sd = np.sqrt(marginal.variance)
-    curves = np.stack([centre, centre - BAND_SDS * slope * sd, centre + BAND_SDS * slope * sd])
+    reach = BAND_SDS * np.minimum(slope * sd, _WIDEST_SD)
+    curves = np.stack([centre, centre - reach, centre + reach])
     if averaged:  # By the three-point Gauss-Hermite rule, which serves either link.
-        sides = sum(np.exp(link.log(marginal.mean + side * math.sqrt(3) * sd)[0] - centre) for side in (-1, 1))
+        offset = math.sqrt(3) * np.minimum(sd, _WIDEST_AVERAGED_SD)
+        sides = sum(np.exp(link.log(marginal.mean + side * offset)[0] - centre) for side in (-1, 1))
         curves[0] += np.log((4 + sides) / 6)
     return curves
 
@@ -98,7 +103,8 @@ def summarise(
     if method == "hmc":
         points, report = hmc.sample(posterior, mode, core, context.settings, window.start + core.start, context.work)
         mean, lower, median, upper = points
-        curves = np.stack([mean, *(median + (end - median) * np.sqrt(inflation) for end in (lower, upper))])
+        reach = (np.stack([lower, upper]) - median) * np.sqrt(inflation)
+        curves = np.stack([mean, *(median + reach.clip(-BAND_SDS * _WIDEST_SD, BAND_SDS * _WIDEST_SD))])
     else:
         if method == "ep":
             marginal, report = ep.white_carrier_ep(posterior, mode, core)

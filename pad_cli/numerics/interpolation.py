@@ -1,6 +1,7 @@
 """From nodes to other times: cubic interpolation, and resampling without aliasing."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -56,7 +57,8 @@ def _filter_table() -> np.ndarray:
 def decimate(values: np.ndarray, positions: np.ndarray, period: float) -> np.ndarray:
     """(nodes, columns) low-passed for a rate of one row in `period` nodes, at fractional node numbers.
 
-    The filter rings beside a sharp change, so a row is kept at or above the least value within one period of it.
+    The values are mirrored at their ends. The filter rings beside a sharp change, so a row is kept at or above the
+    least value within one period of it.
     """
     rows, least = np.zeros((len(positions), values.shape[1])), np.full((len(positions), values.shape[1]), np.inf)
     _decimate(np.ascontiguousarray(values), positions, float(period), _filter_table(), rows, least)
@@ -67,11 +69,13 @@ def decimate(values: np.ndarray, positions: np.ndarray, period: float) -> np.nda
 def _decimate(
     values: np.ndarray, positions: np.ndarray, period: float, table: np.ndarray, rows: np.ndarray, least: np.ndarray
 ) -> None:
+    last = len(values) - 1
     for row in range(len(rows)):
         centre, total = positions[row], 0.0
-        first, last = int(centre - FILTER_REACH * period) + 1, int(centre + FILTER_REACH * period)
-        for node in range(max(first, 0), min(last + 1, len(values))):
-            distance = abs(node - centre) / period
+        for step in range(math.ceil(centre - FILTER_REACH * period), int(centre + FILTER_REACH * period) + 1):
+            node, distance = step, abs(step - centre) / period
+            if not 0 <= step <= last:
+                node = abs(last - (step + last) % max(2 * last, 1))
             index = int(distance * _TABLE_STEPS)
             weight = table[index] + (distance * _TABLE_STEPS - index) * (table[index + 1] - table[index])
             total += weight

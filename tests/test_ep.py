@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from reference import RATE, covariance, coverage, snr
+from scipy import integrate, stats
+
+import pad_cli
+from pad_cli.inference import ep
+from pad_cli.inference.map import find_mode
+from pad_cli.model.kernels import Matern
+from pad_cli.model.links import Link
+from pad_cli.model.posterior import CarrierPosterior, Factor, Posterior
+from pad_cli.numerics.quadrature import tilt
+
+ALL = slice(None)
+
+
+@pytest.mark.parametrize(
+    ("variance", "count", "energy", "cross", "noise", "offset"),
+    [
+        (0.005, 1, 2.5, 0.7, 0, None),
+        (0.01, 60, 400, 0, 0, None),
+        (1.0, 1, 3, 0, 0, None),
+        (1.0, 1, 900, 450, 0, None),
+        (0.5, 4, 9, -2, 0, None),
+        (0.3, 20, 45, 0, 1.0, None),
+        (0.5, 10, 30, 0, 0, 0.5),
+    ],
+)
+def test_tilted_moments_match_adaptive_quadrature(variance, count, energy, cross, noise, offset):
+    def density(x):
+        power = (np.exp(x) if offset is None else np.logaddexp(0, x + offset)) ** 2 + noise
+        return (
+            stats.norm.pdf(x, 0.2, variance**0.5)
+            * np.exp(-energy / power / 2 + cross / power**0.5)
+            / power ** (count / 2)
+        )
+
+    def mean_of(function):
+        return integrate.quad(lambda x: function(x) * density(x), -6, 9, points=np.arange(-1, 2, 0.2), epsabs=0)[0]
+
+    one = np.ones(1)
+    found = tilt((0.2 * one, variance * one), 0.2 * one, count * one, energy * one, cross * one, 2.0, noise, offset)
+    mass = mean_of(lambda x: 1)
+    mean = mean_of(lambda x: x) / mass
+    assert found.log_normaliser[0] == pytest.approx(np.log(mass), abs=1e-3)
+    assert found.mean[0] == pytest.approx(mean, abs=1e-3)
+    assert found.variance[0] == pytest.approx(mean_of(lambda x: (x - mean) ** 2) / mass, rel=5e-3)
+    if not noise and offset is None:
+        inverse = mean_of(lambda x: np.exp(-x)) / mass
+        assert found.inverse_mean[0] == pytest.approx(inverse, rel=1e-3)
+        assert found.inverse_variance[0] == pytest.approx(
+            mean_of(lambda x: (np.exp(-x) - inverse) ** 2) / mass, rel=5e-3
+        )
+
+
+def test_the_free_energy_is_exact_in_a_gaussian_case(rng):
+    """With no variance in the envelope, the signal is a Gaussian process plus noise."""
+    carrier, samples = Matern(3, 50.0, 0.5), rng.standard_normal(30)
+    floor = Factor(np.ones(30), np.zeros(30))
+    posterior = CarrierPosterior(Matern(3, 1.0, 1e-9).chain(0.01), carrier.chain(0.01), samples, floor, 0.3, 0.0)
+    _, report = ep.matern_carrier_ep(posterior, ep.vague_sites(posterior, np.zeros(30)), ALL)
+    exact = stats.multivariate_normal(cov=covariance(carrier, 30, 0.01) + 0.3 * np.eye(30)).logpdf(samples)
+    assert report.converged
+    assert report.free_energy[-1] == pytest.approx(-exact, abs=1e-3)
+
+
+def _over_the_prior(kernel):
+    """Points and weights that integrate over a few log-envelope values."""
+    points, weights = np.polynomial.hermite_e.hermegauss(40)
+    grid = np.stack(np.meshgrid(*[np.arange(40)] * len(kernel)), axis=-1).reshape(-1, len(kernel))
+    return points[grid] @ np.linalg.cholesky(kernel).T, (weights / weights.sum())[grid].prod(axis=1)
+
+
+@pytest.mark.parametrize("envelope_noise", [0.0, 0.1])
+def test_the_papers_model_on_three_samples_matches_quadrature(envelope_noise):
+    envelope, carrier, samples = Matern(3, 30.0, 0.3), Matern(3, 220.0, 0.5), np.array([0.9, -0.4, 1.3])
+    floor = Factor(np.ones(3), np.zeros(3))
+    posterior = CarrierPosterior(envelope.chain(0.01), carrier.chain(0.01), samples, floor, 0.1, envelope_noise)
+    marginal, report = ep.matern_carrier_ep(posterior, ep.vague_sites(posterior, np.zeros(3)), ALL)
+
+    kernel = covariance(envelope, 3, 0.01)
+    x, weights = _over_the_prior(kernel + envelope_noise * np.eye(3))
+    weights *= stats.multivariate_normal(cov=covariance(carrier, 3, 0.01) + 0.1 * np.eye(3)).pdf(samples * np.exp(-x))
+    weights *= np.exp(-x.sum(axis=1))
+    mean = kernel @ np.linalg.solve(kernel + envelope_noise * np.eye(3), np.average(x, axis=0, weights=weights))
+    assert report.free_energy[-1] == pytest.approx(-np.log(weights.sum()), abs=0.06)
+    assert marginal.mean[0] == pytest.approx(mean, abs=0.03)
+
+
+def test_a_white_carrier_on_three_nodes_matches_quadrature():
+    prior, count, energy = Matern(3, 60.0, 0.5), np.full(3, 3.0), np.array([9.0, 2, 5])
+    posterior = Posterior(prior.chain(0.01), Link(), (Factor(count, energy),), np.empty((0, 1)), (0,))
+    marginal, report = ep.white_carrier_ep(posterior, find_mode(posterior, np.zeros((1, 3))), ALL)
+    x, weights = _over_the_prior(covariance(prior, 3, 0.01))
+    weights *= np.exp((-count * x - energy * np.exp(-2 * x) / 2).sum(axis=1))
+    assert report.free_energy[-1] == pytest.approx(-np.log(weights.sum()), abs=0.01)
+    assert marginal.mean[0] == pytest.approx(np.average(x, axis=0, weights=weights), abs=0.005)
+    assert marginal.variance[0] == pytest.approx(np.diag(np.cov(x.T, aweights=weights, ddof=0)), rel=0.06)
+
+
+def test_the_papers_experiment():
+    rows = {row["name"]: row for row in pad_cli.compare(repeats=60).methods}
+    assert rows["ep"]["envelope_snr_db"] > rows["slp"]["envelope_snr_db"] + 2 > rows["hilbert"]["envelope_snr_db"] + 8
+    assert 0.92 < rows["ep"]["coverage"] < 0.975
+
+
+def test_a_literal_preset_keeps_the_carriers_variance_and_gives_both_moments():
+    drawn = pad_cli.synth("nguyen2023", duration=60)
+    fit = pad_cli.demodulate(drawn.samples, 100, "nguyen2023")
+    moments = fit.moments()
+    assert fit.offset == 0
+    assert fit.carrier.var() == pytest.approx(0.5, abs=0.04)
+    assert coverage(fit, drawn.envelope) > 0.9
+    assert moments["envelope_mean"] == pytest.approx(fit.envelope, rel=1e-3)
+    errors = (drawn.carrier - moments["carrier_mean"]) ** 2
+    assert errors.mean() == pytest.approx(moments["carrier_variance"].mean(), rel=0.35)
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "pitch"}, {"link": "softplus", "kernel": "matern32"}])
+def test_ep_lies_close_to_map_on_speech(speech, options):
+    by_ep, by_map = (pad_cli.demodulate(speech[:48000], RATE, method=m, **options) for m in ("ep", "map"))
+    assert by_ep.channels[0]["converged"]
+    assert snr(by_map.envelope, by_ep.envelope) > 18
+
+
+def test_a_matern_carrier_works_on_ordinary_audio_at_any_level(speech):
+    loud, quiet = (pad_cli.demodulate(speech[:24000] * g, RATE, method="ep", carrier="matern") for g in (1e3, 1e-6))
+    assert loud.channels[0]["converged"]
+    assert loud.carrier.var() == pytest.approx(1, abs=0.02)
+    assert snr(loud.envelope, quiet.envelope * 1e9) > 60
+
+
+def test_not_converging_is_reported(speech, monkeypatch):
+    monkeypatch.setattr(ep, "_TOLERANCE", 0.0)
+    fit = pad_cli.demodulate(speech[:8000], RATE, method="ep")
+    assert not fit.channels[0]["converged"]
+    assert fit.warnings == ["the fit did not converge in 200 sweeps"]

@@ -1,0 +1,166 @@
+"""Whatever happens to a run, its outputs are whole or absent, and the next run finishes the job."""
+
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+import time
+
+import numpy as np
+import psutil
+import pytest
+from reference import RATE
+
+import pad_cli
+from pad_cli.io import staging
+from pad_cli.jobs import producers
+
+WAVS = ("--write", "wav,csv")
+# Slow enough to be caught in the act.
+SLOW = ("--carrier", "matern", "--method", "ep", *WAVS)
+
+
+def _wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@pytest.fixture
+def corpus(pad, speech):
+    for index in range(4):
+        pad.save(f"corpus/{index}.wav", speech[index * 30000 :][:64000])
+
+
+def _workers(process):
+    return [child for child in psutil.Process(process.pid).children() if "spawn_main" in " ".join(child.cmdline())]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_a_stopped_batch_leaves_nothing_half_written_and_resumes(pad, corpus, jobs, number, status):
+    process = pad.start("demodulate", "corpus", *SLOW, "--jobs", jobs, start_new_session=True)
+    _wait_for((pad.folder / "pad_out/.2.json.part").exists)
+    os.killpg(process.pid, number)
+    assert b"Traceback" not in process.communicate(timeout=10)[1]
+    assert process.returncode == status
+    left = [name for name in pad.files() if number != signal.SIGKILL or not name.startswith(".")]
+    assert left and all(f"{name.split('.')[0]}.json" in left for name in left)
+    assert "skipped" in pad("demodulate", "corpus", *SLOW).out
+    assert len(pad.files()) == 4 * 4 + 1
+
+
+@pytest.mark.parametrize("moved", range(4))
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_stop_while_files_are_moved_into_place(pad, talk, monkeypatch, moved, killed):
+    out, calls, replace = pad.folder / "pad_out", [], os.replace
+    pad_cli.demodulate(talk.astype(np.float32), RATE)  # So that the compiler moves no files below.
+    snapshot = {}
+
+    def interrupted(source, target):
+        if len(calls) == moved:
+            snapshot.update(pad.files())
+            raise KeyboardInterrupt
+        calls.append(replace(source, target))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(staging.os, "replace", interrupted)
+        pad_cli.process(pad.folder / "talk.wav", out, write="wav,csv")
+    assert not pad.files()
+    for name, content in snapshot.items() if killed else ():
+        (out / name).parent.mkdir(exist_ok=True)
+        (out / name).write_bytes(content)
+    assert pad_cli.process(pad.folder / "talk.wav", out, write="wav,csv")[0].status == "done"
+    assert len(pad.files()) == 4
+
+
+def test_a_dead_worker_costs_one_file(pad, corpus):
+    process = pad.start("demodulate", "corpus", *SLOW, "--jobs", 2, stdout=subprocess.PIPE)
+    _wait_for(lambda: len(list(pad.folder.glob("pad_out/.*.part"))) == 2)
+    _workers(process)[0].kill()
+    out, err = process.communicate(timeout=100)
+    assert b"3 done, 1 failed" in out and b"worker died" in err
+    assert len(pad.files()) == 3 * 4 + 1
+
+
+def test_parallel_runs_give_the_same_bytes(pad, corpus):
+    words = ("demodulate", "corpus", "--write", "wav,csv,npz,mat,png")
+    pad(*words, "--jobs", 1, "-o", "serial")
+    pad(*words, "--jobs", 3, "-o", "parallel")
+    assert pad.files("serial") == pad.files("parallel")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_dask_cluster_gives_the_same_bytes(pad, corpus):
+    from distributed import LocalCluster
+
+    (pad.folder / "corpus/bad.wav").write_text("not audio")
+    pad("demodulate", "corpus", *WAVS, "-o", "serial", status=1)
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        pad("demodulate", "corpus", *WAVS, "-o", "cluster", "--scheduler", cluster.scheduler_address, status=1)
+    assert pad.files("serial") == pad.files("cluster")
+
+
+def test_two_runs_may_share_a_folder(pad, corpus):
+    pad("demodulate", "corpus", *WAVS, "-o", "alone")
+    processes = [pad.start("demodulate", "corpus", *WAVS, "--quiet") for _ in range(3)]
+    assert [(process.communicate(timeout=100)[1], process.returncode) for process in processes] == [(b"", 0)] * 3
+    assert pad.files() | {"summary.csv": b""} == pad.files("alone") | {"summary.csv": b""}
+
+
+@pytest.mark.parametrize("kind", ["wav", "csv", "npz", "mat", "png"])
+def test_a_full_disk_leaves_the_old_result_whole(pad, talk, kind):
+    pad("demodulate", "talk.wav", *WAVS)
+    before = pad.files()
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    words = ("demodulate", "talk.wav", "--write", kind, "--force", "--timescale", "40ms")
+    assert "cannot write to pad_out: File too large" in pad(*words, preexec_fn=no_room, status=1).err
+    assert pad.files() == before
+
+
+def test_an_output_folder_that_cannot_be_made(pad, talk):
+    assert "cannot write to talk.wav/out" in pad("demodulate", "talk.wav", "-o", "talk.wav/out", status=1).err
+
+
+@pytest.mark.parametrize("frames", [100, 48000])
+def test_an_input_that_changes_during_the_run(pad, talk, monkeypatch, frames):
+    write_table = producers.write_table
+
+    def meddling(*arguments):
+        pad.save("talk.wav", talk[::-1][:frames], subtype="PCM_16")
+        write_table(*arguments)
+
+    monkeypatch.setattr(producers, "write_table", meddling)
+    (outcome,) = pad_cli.process(pad.folder / "talk.wav", pad.folder / "pad_out", write="wav,csv")
+    assert "changed while it was read" in outcome.error
+    assert not pad.files()
+
+
+@pytest.mark.parametrize("how", ["closed", "broken pipe"])
+def test_a_closed_standard_output_stops_nothing(pad, corpus, how):
+    closing = {"preexec_fn": lambda: os.close(1)} if how == "closed" else {"stdout": subprocess.PIPE}
+    process = pad.start("demodulate", "corpus", *WAVS, "--json", "--quiet", **closing)
+    with contextlib.suppress(AttributeError):
+        process.stdout.close()
+    assert (process.wait(timeout=100), process.stderr.read()) == (0, b"")
+    assert len(pad.files()) == 4 * 4 + 1
+
+
+def test_a_cache_that_is_damaged_or_cannot_be_written(pad, talk):
+    def run(cache):
+        words = ("demodulate", "talk.wav", "--method", "hilbert", "--write", "csv", "--force")
+        return pad(*words, env=os.environ | {"PAD_CACHE_DIR": str(cache)}).err, pad.files()
+
+    said, expected = run(pad.folder / "cache")
+    assert "compiling" in said
+    assert run(pad.folder / "cache") == ("", expected)
+    for path in (pad.folder / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-100])
+    assert run(pad.folder / "cache") == (said, expected)
+    said, files = run(pad.folder / "talk.wav" / "cache")
+    assert "PAD_CACHE_DIR" in said and files == expected

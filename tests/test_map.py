@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from reference import RATE, covariance, coverage, dense_mode, gradient, resonant, snr, times, tone
+from scipy import signal
+
+import pad_cli
+from pad_cli import result
+from pad_cli.inference import power, windows
+from pad_cli.inference.map import find_mode
+from pad_cli.model.kernels import Matern
+from pad_cli.model.links import Link
+from pad_cli.model.posterior import CarrierPosterior, Factor, Posterior, pull_back
+from pad_cli.numerics.smoother import Chain
+
+
+def test_mode_and_laplace_variance_match_dense_algebra(rng):
+    prior, count = Matern(3, 20.0, 1.0), np.full(80, 30.0)
+    energy = np.exp(2 * np.sin(np.arange(80) / 9)) * rng.chisquare(count)
+    posterior = Posterior(prior.chain(0.01), Link(), (Factor(count, energy),), np.empty((0, 1)), (0,))
+    mode = find_mode(posterior, np.zeros((1, 80)))
+    x, variance = dense_mode(covariance(prior, 80, 0.01), count, energy)
+    assert mode.converged
+    assert mode.z[0] == pytest.approx(x, abs=1e-5)
+    assert mode.smoother.variance()[0] == pytest.approx(variance, rel=0.01)
+
+
+def test_the_pooled_fit_matches_a_dense_one_on_every_sample(rng):
+    samples = np.exp(np.sin(2 * np.pi * times(0.6, 1000) * 2)) * rng.standard_normal(600)
+    fit = pad_cli.demodulate(samples, 1000, timescale=0.12)
+    centred = samples - fit.offset
+    scale = np.sqrt(np.mean(centred**2))
+    x, _ = dense_mode(covariance(Matern.from_timescale(3, 0.12, 2000), 600, 1e-3), np.ones(600), (centred / scale) ** 2)
+    assert snr(scale * np.exp(x), fit.envelope) > 35
+
+
+@pytest.mark.parametrize("link", [Link(), Link(0.3)])
+def test_the_gradient_of_every_kind_of_factor(rng, link):
+    some = rng.uniform(1, 3, (8, 5))
+    factors = (Factor(*some[:2]), Factor(*some[2:4], 1.0), Factor(*-some[4:6], -1.0), Factor(*some[6:], 2.0, 0.7))
+    chain = Chain.stack([Matern(1, 1.0, 1.0).chain(0.1)] * 2)
+    posterior = Posterior(chain, link, factors, np.array([[1.0, -1], [1, 1]]), (0, 1), ridge=(0.2, 0.5))
+    z = rng.normal(size=(2, 5))
+    found = posterior.expand(z)
+    assert pull_back(found.weights, found.slope) == pytest.approx(
+        gradient(lambda z: posterior.expand(z).value, z), rel=1e-5
+    )
+    assert (found.precision > 0).all()
+
+
+def test_the_gradient_under_a_matern_carrier(rng):
+    chain = Matern(3, 1.0, 1.0).chain(0.1)
+    posterior = CarrierPosterior(chain, chain, rng.normal(size=6), Factor(np.ones(6), np.full(6, 0.1)), 0.2, 0.0)
+    z = rng.normal(size=(2, 6))
+    found = posterior.expand(z)
+    assert pull_back(found.weights, found.slope) == pytest.approx(
+        gradient(lambda z: posterior.expand(z).value, z), rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("kernel", ["matern32", "matern52"])
+@pytest.mark.parametrize(("hertz", "low", "high"), [(4, 0.99, 1.01), (20, 0.47, 0.52), (80, -0.01, 0.01)])
+def test_a_timescale_is_the_period_of_half_gain(kernel, hertz, low, high):
+    wave = np.sin(2 * np.pi * hertz * times(3))
+    envelope = pad_cli.demodulate(tone(3) * np.exp(0.1 * wave), RATE, kernel=kernel).envelope
+    assert low < 2 * np.mean(np.log(envelope) * wave) / 0.1 < high
+
+
+def test_the_envelope_depends_on_the_sound_alone(speech, rng):
+    plain = pad_cli.demodulate(speech, RATE).envelope
+    assert snr(plain, pad_cli.demodulate(speech * 1e-12, RATE).envelope * 1e12) > 120
+    assert snr(plain, pad_cli.demodulate(speech + 1000, RATE).envelope) > 120
+    assert snr(plain, pad_cli.demodulate(speech[::-1], RATE).envelope[::-1]) > 45
+    assert snr(plain, pad_cli.demodulate(signal.resample(speech, 3 * len(speech)), 3 * RATE).envelope[::3]) > 45
+    stereo = np.stack([rng.standard_normal(len(speech)), speech], axis=1)
+    assert np.array_equal(plain, pad_cli.demodulate(stereo, RATE).envelope[:, 1])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "ep"}, {"method": "slp"}, {"bands": 3}, {"gaps": "2-5", "noise": 0.003}, {"levels": 3}]
+)
+def test_where_chunks_end_changes_nothing(speech, monkeypatch, options):
+    run = pad_cli.cascade if "levels" in options else pad_cli.demodulate
+    samples = np.tile(speech, 6 if "levels" in options else 2)
+    whole = run(samples, RATE, **options)
+    monkeypatch.setattr(windows, "_CORE_NODES", 100)
+    monkeypatch.setattr(power, "BLOCK_SAMPLES", 30_000)
+    monkeypatch.setattr(result, "_BLOCK_VALUES", 12_345)
+    pieces = run(samples, RATE, **options)
+    assert snr(whole.envelopes[0], pieces.envelopes[0]) > 65
+    if whole.uppers:
+        assert snr(whole.uppers[0], pieces.uppers[0]) > 60
+
+
+def test_no_droop_at_the_ends_and_little_overshoot_beside_silence():
+    assert pad_cli.demodulate(tone(2, 2003), RATE).envelope == pytest.approx(1, abs=0.01)
+    late = pad_cli.demodulate(tone(4, 2003) * np.where(times(4) > 2, 1, 1e-3), RATE)
+    assert late.envelope[:RATE] == pytest.approx(1e-3, rel=0.04)
+    burst = pad_cli.demodulate(tone(4) * (np.abs(times(4) - 2) < 1), RATE)
+    assert 1 < burst.envelope.max() < 1.3
+    assert burst.envelope[:8000].max() < 1e-7
+    assert burst.offset == 0
+
+
+def test_a_little_digital_silence_does_not_hide_the_offset(rng):
+    sound = 0.05 + 0.001 * rng.standard_normal(5 * RATE)
+    assert pad_cli.demodulate(np.concatenate([np.zeros(2000), sound]), RATE).offset == pytest.approx(0.05, abs=1e-4)
+
+
+def test_the_band_holds_when_the_carrier_changes_midway(rng):
+    envelope = np.exp(0.8 * np.sin(2 * np.pi * 1.3 * times(60)))
+    carrier = np.concatenate([rng.standard_normal(30 * RATE), resonant(rng, 30 * RATE)])
+    fit = pad_cli.demodulate(envelope * carrier, RATE)
+    held = ((fit.lower <= envelope) & (envelope <= fit.upper)).reshape(2, -1).mean(axis=1)
+    assert held == pytest.approx(0.955, abs=0.025)
+
+
+def test_the_band_holds_in_narrow_sub_bands(rng):
+    envelope = np.exp(0.5 * np.sin(2 * np.pi * 0.7 * times(30)))
+    fit = pad_cli.demodulate(envelope * rng.standard_normal(len(envelope)), RATE, bands=8, band_range="100-1000")
+    share = np.sqrt(np.mean((fit.envelope * fit.carrier) ** 2, axis=0) / np.mean(envelope**2))
+    assert coverage(fit, envelope[:, None] * share) > 0.9
+
+
+@pytest.mark.parametrize("method", ["slp", "hilbert"])
+def test_baselines_give_local_rms_and_no_band(method):
+    envelope = 1 + 0.5 * np.cos(2 * np.pi * 3 * times(2))
+    fit = pad_cli.demodulate(envelope * tone(2, 1000) + 0.3, RATE, method=method)
+    assert snr(envelope[400:-400], fit.envelope[400:-400]) > 60
+    assert fit.lower is None
+    assert list(fit.table()) == ["time_s", "envelope"]
+
+
+def test_hilbert_in_blocks_matches_scipy(speech):
+    samples = signal.sosfilt(signal.butter(2, 50, "high", fs=RATE, output="sos"), np.tile(speech, 7))
+    ours = pad_cli.demodulate(samples, RATE, method="hilbert")
+    assert snr(np.abs(signal.hilbert(samples - ours.offset)) / 2**0.5, ours.envelope) > 55

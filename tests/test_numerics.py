@@ -1,0 +1,106 @@
+import pickle
+
+import numpy as np
+import pytest
+from reference import covariance
+from scipy import linalg
+
+from pad_cli.model.kernels import Matern
+from pad_cli.numerics import workspace
+from pad_cli.numerics.filterbank import Filterbank, band_signals
+from pad_cli.numerics.interpolation import interpolate, upsample
+from pad_cli.numerics.pooling import pool, running_sum
+from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.smoother import Chain, Smoother
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("step", [0.3, 2.0, 50.0])
+def test_state_space_matrices_match_expm_and_lyapunov(order, step):
+    feedback = np.eye(order, k=1)
+    feedback[-1] = -np.poly([-1] * order)[:0:-1]
+    stationary = linalg.solve_continuous_lyapunov(feedback, -np.diag(np.eye(order)[-1]))
+    stationary *= 2 / stationary[0, 0]
+    transition = linalg.expm(feedback * step)
+    chain = Matern(order, 1.0, 2.0).chain(step)
+    assert chain.transition[0] == pytest.approx(transition, abs=1e-12)
+    assert chain.initial[0] == pytest.approx(stationary, abs=1e-12)
+    assert chain.innovation[0] == pytest.approx(stationary - transition @ stationary @ transition.T, abs=1e-12)
+
+
+def test_a_tiny_step_keeps_its_innovation():
+    assert Matern(3, 1.0, 1.0).chain(1e-6).innovation[0, 0, 0] == pytest.approx(16 / 3 * 1e-30 / 20, rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize(("orders", "sites", "varying"), [([1], 1, False), ([3], 1, False), ([3, 2], 3, True)])
+def test_smoother_matches_dense_algebra(rng, orders, sites, varying):
+    nodes, priors = 40, [Matern(order, 30 / 5**level, 2.0) for level, order in enumerate(orders)]
+    weights = rng.normal(size=(sites, len(orders), nodes if varying else 1))
+    precision, shift = rng.uniform(-0.01, 5, (sites, nodes)), rng.normal(size=(sites, nodes))
+    precision[:, 10:15] = 0
+    smoother = Smoother(Chain.stack([prior.chain(0.01) for prior in priors]), weights, precision)
+
+    full = np.broadcast_to(weights, (sites, len(orders), nodes))
+    maps = [np.vstack([np.diag(row) for row in full[:, level]]) for level in range(len(orders))]
+    kernel = sum(m @ covariance(prior, nodes, 0.01) @ m.T for m, prior in zip(maps, priors, strict=True))
+    system = np.eye(sites * nodes) + kernel * precision.ravel()
+    posterior = np.linalg.solve(system, kernel)
+    mean = smoother.mean(shift)
+    assert mean.ravel() == pytest.approx(posterior @ shift.ravel(), abs=1e-9)
+    assert smoother.variance().ravel() == pytest.approx(np.diag(posterior), abs=1e-9)
+    evidence = (shift.ravel() @ posterior @ shift.ravel() - np.linalg.slogdet(system)[1]) / 2
+    assert smoother.log_normaliser(shift, mean).sum() == pytest.approx(evidence)
+
+
+def test_an_improper_posterior_is_noticed():
+    assert not Smoother(Matern(3, 1.0, 1.0).chain(0.1), np.ones((1, 1, 1)), np.full((1, 20), -0.5)).proper
+
+
+def test_draws_have_the_kernels_covariance(rng):
+    prior = Matern(3, 2.0, 1.5)
+    draws = np.concatenate([prior.chain(0.2).draw(rng, 6) for _ in range(4000)])
+    assert np.cov(draws.T) == pytest.approx(covariance(prior, 6, 0.2), abs=0.12)
+
+
+@pytest.mark.parametrize("hop", [1, 2, 7, 64])
+def test_pooling_is_a_weighted_mean_and_variance_even_under_a_huge_offset(rng, hop):
+    samples = 1e7 + rng.standard_normal(6 * hop)
+    samples[3 * hop + 1] = np.nan
+    for node, moments in enumerate(pool(samples, hop), 1):
+        weights = (1 - np.abs(np.arange(len(samples)) / hop - node)).clip(0) * np.isfinite(samples)
+        assert moments[0] == pytest.approx(weights.sum() / hop)
+        if weights.any():
+            mean = np.average(np.nan_to_num(samples), weights=weights)
+            assert moments[1:] == pytest.approx([mean, np.average(np.nan_to_num(samples - mean) ** 2, weights=weights)])
+
+
+@pytest.mark.parametrize("width", [1, 4, 30])
+def test_running_sum_is_a_centred_triangle(rng, width):
+    values = rng.standard_normal(20)
+    triangle = (1 - np.abs(np.subtract.outer(np.arange(20), np.arange(20))) / width).clip(0)
+    assert running_sum(values, width) == pytest.approx(triangle @ values)
+
+
+def test_interpolation_is_exact_for_a_cubic():
+    cubic, positions = np.poly1d([0.1, -1, 2, 3]), 1 + np.arange(35) / 5
+    assert upsample(cubic(np.arange(10.0)), 5, np.float64) == pytest.approx(cubic(positions))
+    assert interpolate(cubic(np.arange(10.0))[:, None], positions)[:, 0] == pytest.approx(cubic(positions))
+
+
+@pytest.mark.parametrize("count", [1, 4, 28])
+def test_bands_add_up_within_their_range_with_no_delay(count):
+    time = np.arange(48000) / 16000
+    inside = sum(np.cos(2 * np.pi * hertz * time) for hertz in (50, 333, 1234, 5000))
+    signal = Signal.holding(inside + np.cos(2 * np.pi * 7000 * time) + 0.5, 16000)
+    bands = band_signals(signal, Filterbank(count, 50, 5000, 16000), 16000, 32000, analytic=False)
+    assert bands.sum(axis=0) == pytest.approx(inside[16000:32000], abs=2e-3)
+
+
+def test_a_spool_reads_any_span_after_it_has_moved_to_disk(rng, monkeypatch):
+    monkeypatch.setattr(workspace, "_MEMORY_BYTES", 100)
+    rows, spool = rng.standard_normal((50, 2, 3)), workspace.Spool(workspace.Workspace())
+    for start, stop in workspace.spans(50, 7):
+        spool.append(rows[start:stop])
+    for start, stop in [(0, 50), (6, 8), (-3, 4), (45, 55)]:
+        assert np.array_equal(spool.read(start, stop), rows[np.arange(start, stop).clip(0, 49)])
+    assert np.array_equal(pickle.loads(pickle.dumps(spool)).read(0, 50), rows)

@@ -1,0 +1,73 @@
+"""Seeded random signals, lengths and options: the result is finite and exact, or the call is cleanly refused."""
+
+import os
+
+import numpy as np
+import pytest
+
+import pad_cli
+
+CASES = int(os.environ.get("PAD_PROPERTY_CASES", 150))
+OPTIONS = {
+    "preset": ["pitch", "syllable", "sentence", "turner2007", "turner2007-learned", "nguyen2023", "nguyen2023-bubbles"],
+    "method": ["ep", "ep", "hmc", "slp", "hilbert"],
+    "timescale": ["auto", "auto", "3ms", "0.4s", "30s"],
+    "carrier": ["ar", "matern"],
+    "noise": ["auto", 1e-3, 10.0],
+    "gaps": ["0-0.01", "0.1-0.4,0.3-0.5", "0-1000", "nan"],
+    "bands": [1, 3, 12],
+    "band_range": ["1-4", "200-3000"],
+    "rate": [0.7, 64, 1000],
+    "power": [0.3, 2],
+    "onsets": [True],
+    "kernel": ["matern12", "matern32"],
+    "link": ["softplus"],
+    "channel": [1, "mix"],
+}
+
+
+def _signal(rng, speech):
+    frames = int(rng.choice([1, 2, 3, 10, 100, 1000, 5000, 20000]))
+    noise, index = rng.standard_normal(frames), np.arange(frames)
+    kinds = [
+        noise,
+        speech[5000:][:frames],
+        np.zeros(frames),
+        np.ones(frames),
+        1.0 * (index == frames // 2),
+        np.sin(index * rng.uniform(0, np.pi)),
+        noise * (index % 3000 < 700),
+        noise * np.exp(-40 * index / frames),
+        np.sign(np.sin(index / 300)),
+        np.cumsum(noise),
+        np.round(0.3 * noise),
+    ]
+    columns = [kinds[kind] for kind in rng.integers(len(kinds), size=rng.choice([1, 1, 1, 2]))]
+    samples = np.stack(columns, axis=1) * rng.choice([1, 1, 1, 1e-20, 1e15]) + rng.choice([0, 0, 0.1])
+    return samples.astype(rng.choice([np.float32, np.float64])), int(rng.choice([10, 1000, 8000, 16000, 16000, 384000]))
+
+
+@pytest.mark.parametrize("seed", range(CASES))
+def test_finite_and_exact_or_refused(seed, speech):
+    rng = np.random.default_rng(seed)
+    samples, rate = _signal(rng, speech)
+    options = {name: values[rng.integers(len(values))] for name, values in OPTIONS.items() if rng.random() < 0.2}
+    run = pad_cli.demodulate
+    if rng.random() < 0.25:
+        run, options["fit"] = pad_cli.cascade, rng.choice(["joint", "recursive"])
+        options |= {"timescales": "auto"} if options.pop("timescale", None) else {"levels": rng.choice([2, 3, 3, 4])}
+    try:
+        found = run(samples, rate, draws=20, chains=2, **options)
+    except pad_cli.PadError as refusal:
+        assert len(str(refusal).splitlines()) == 1
+        return
+
+    for level in [*found.envelopes, *(found.uppers or [])]:
+        assert np.isfinite(level).all() and level.min() > 0
+    assert np.isfinite(found.carrier).all()
+    table = found.table()
+    assert all(len(column) == round(len(samples) * found.rate / rate) for column in table.values())
+    assert all(np.isfinite(column).all() and (column >= 0).all() for column in table.values())
+    if not options.keys() & {"bands", "band_range", "gaps", "channel"}:
+        rebuilt = found.offset + found.envelope * found.carrier + (0 if found.residual is None else found.residual)
+        assert np.abs(rebuilt - samples).max() <= 1e-6 * np.abs(samples).max() + 1e-37
