@@ -50,7 +50,7 @@ def oracle(drawn, priors):
 
 
 def cascade():
-    """8 s of white noise under two log-envelopes. Only convention splits the scale, so each level gets its best gain."""
+    """8 s of white noise under two log-envelopes. Convention splits the scale, so each level gets its best gain."""
     model = {"length_scale": [0.03, 0.5], "variance": [0.5, 1.0]}
     priors = [Matern.from_length_scale(3, *prior) for prior in zip(*model.values(), strict=True)]
     fits = {

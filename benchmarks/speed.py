@@ -53,11 +53,11 @@ FEATURES = {
 def measure(command, **options):
     """Seconds, peak megabytes and output."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"failed: {command}")
+        raise SystemExit(f"failed: {command}\n{output}")
     return time.perf_counter() - start, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), output
 
 
@@ -123,9 +123,8 @@ def scale():
         ratio = through_api(make("array.wav", 300, rate), ["demodulate"])
         print(f"| `pad_cli.demodulate`, 5 min at {rate // 1000} kHz | {ratio:.2f} of `scipy.signal.hilbert` |")
     path = make("long.wav", 1200, 48000)
-    print(
-        f"| 20 min at 48 kHz, all outputs | {median(lambda: pad('demodulate', path))[0] / script(path)[0]:.2f} of the script |"
-    )
+    ratio = median(lambda: pad("demodulate", path))[0] / script(path)[0]
+    print(f"| 20 min at 48 kHz, all outputs | {ratio:.2f} of the script |")
     print(f"| 1 h of 48 kHz stereo, all outputs | {pad('demodulate', make('long.wav', 3600, 48000, 2))[1]:.0f} MB |")
     hour, ten = (pad("demodulate", make("long.wav", s, 16000), "--write", "csv,png") for s in (3600, 36000))
     print(f"| 10 h at 16 kHz, table and plot | {ten[0] / hour[0]:.1f} times the time of 1 h; {ten[1]:.0f} MB |")

@@ -41,7 +41,7 @@ def api(path, command, *words):
     fitted = pad_cli.demodulate(samples, rate) if command == "combine" else None
     special = {"combine": lambda: pad_cli.combine(fitted), "synth": pad_cli.synth}
     ours = special.get(command, lambda: getattr(pad_cli, command)(samples, rate, **options))
-    print(fastest(ours) / fastest(lambda: samples / np.abs(signal.hilbert(samples))))
+    print(fastest(ours) / fastest(lambda: samples / np.abs(signal.hilbert(samples)), 2))
 
 
 def sweep():

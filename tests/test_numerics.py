@@ -46,6 +46,7 @@ def test_smoother_matches_dense_algebra(rng, orders, sites, varying):
     system = np.eye(sites * nodes) + kernel * precision.ravel()
     posterior = np.linalg.solve(system, kernel)
     mean = smoother.mean(shift)
+    assert smoother.proper
     assert mean.ravel() == pytest.approx(posterior @ shift.ravel(), abs=1e-9)
     assert smoother.variance().ravel() == pytest.approx(np.diag(posterior), abs=1e-9)
     evidence = (shift.ravel() @ posterior @ shift.ravel() - np.linalg.slogdet(system)[1]) / 2

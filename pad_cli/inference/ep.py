@@ -14,6 +14,8 @@ from pad_cli.numerics.smoother import Chain, Smoother
 
 # All sites move at once. Undamped, the envelope and a Matérn carrier each explain the same misfit and overshoot.
 _CARRIER_STEP, _WHITE_STEP = 0.6, 0.9
+# The step shrinks when the worst mean swings back by more than this share of its last move.
+_SWING, _BRAKING, _LEAST_STEP = 0.5, 0.75, 0.2
 # EP has converged when no mean moves by more than this many of its standard deviations.
 _TOLERANCE = 2e-3
 _MOST_SWEEPS = 200
@@ -35,15 +37,14 @@ def propagate(
     tilting: Tilting,
     core: slice,
     step: float,
-    most_sweeps: int = _MOST_SWEEPS,
 ) -> tuple[Gaussians, Report]:
     """EP on independent chains, each given with its sites' weights, from the given sites.
 
     The Bethe free energy, −log Z_EP, is summed over the nodes of `core`.
     """
     energies: list[float] = []
-    repaired, previous, converged = 0, np.full_like(shift, np.inf), False
-    while not converged and len(energies) < most_sweeps:
+    repaired, converged, previous, change = 0, False, None, np.zeros(shift.size)
+    while not converged and len(energies) < _MOST_SWEEPS:
         marginal, log_gaussian, repairs = _smooth(chains, precision, shift)
         cavity_precision = 1 / marginal.variance - precision
         # Where the neighbours' negative sites leave an improper cavity, the site waits for a later sweep.
@@ -63,7 +64,12 @@ def propagate(
 
         precision = precision + step * (1 / tilted.variance - 1 / marginal.variance)
         shift = shift + step * (tilted.mean / tilted.variance - marginal.mean / marginal.variance)
-        converged = bool(((marginal.mean - previous) ** 2 < _TOLERANCE**2 * marginal.variance)[:, core].all())
+        if previous is not None:
+            change, last_change = ((marginal.mean - previous) / np.sqrt(marginal.variance)).ravel(), change
+            worst = np.abs(change).argmax()
+            converged = bool(np.abs(change.reshape(shift.shape)[:, core]).max() < _TOLERANCE)
+            if change[worst] * last_change[worst] < -_SWING * last_change[worst] ** 2:
+                step = max(_BRAKING * step, _LEAST_STEP)
         previous = marginal.mean
     return marginal, Report(converged, len(energies), tuple(energies), repaired)
 
@@ -117,7 +123,7 @@ def white_carrier_ep(posterior: Posterior, mode: Mode, core: slice) -> tuple[Gau
 
 
 def matern_carrier_ep(
-    posterior: CarrierPosterior, sites: tuple[np.ndarray, np.ndarray], core: slice, most_sweeps: int = _MOST_SWEEPS
+    posterior: CarrierPosterior, sites: tuple[np.ndarray, np.ndarray], core: slice
 ) -> tuple[Gaussians, Report]:
     """The marginals of the envelope's process and the carrier's, as (2, samples), from these precisions and shifts.
 
@@ -141,7 +147,7 @@ def matern_carrier_ep(
 
     unit = np.ones((1, 1, 1))
     chains = [(posterior.envelope, unit), (posterior.carrier, unit)]
-    return propagate(chains, *sites, tilting, core, _CARRIER_STEP, most_sweeps)
+    return propagate(chains, *sites, tilting, core, _CARRIER_STEP)
 
 
 def vague_sites(posterior: CarrierPosterior, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Sampling the envelopes' posterior (Turner and Sahani 2007, section 4), preconditioned by Laplace's approximation."""
 
+from __future__ import annotations  # Or the annotations would import numpy.random on every run.
+
 import numpy as np
 
 from pad_cli.errors import InputError
@@ -48,7 +50,7 @@ class _Whitened:
         gaussian = float(np.vdot(self._shift + slope, at)) / 2
         return gaussian - exact.value, pull_back(self._sites.weights, slope) - pull_back(exact.weights, exact.slope)
 
-    def recentred(self, rng: np.random.Generator) -> "_Whitened":
+    def recentred(self, rng: np.random.Generator) -> _Whitened:
         """Expanded about a pilot run's mean. A product of softplus levels has its mass some way from its mode.
 
         The mean gradient of the likelihood balances the prior's at the mean, so sites with that slope centre there.

@@ -175,7 +175,7 @@ def _compile(function: Callable[..., Any], layout: Layout, constants: dict[str, 
         arguments.append(name if axes is None else f"carray({name}, ({', '.join(shape)},))")
     arguments += [f"{name}={value!r}" for name, value in constants.items()]
     call = f"function({', '.join(arguments)})"
-    body = call if function.__annotations__["return"] is float else f"({call}, 0.0)[1]"
+    body = call if function.__annotations__["return"] in (float, "float") else f"({call}, 0.0)[1]"
     entry = eval(f"lambda {', '.join(parameters)}: {body}", {"function": function, "carray": numba.carray})
 
     built = numba.cfunc(numba.float64(*parameters.values()), forceinline=True, **_OPTIONS)(entry)

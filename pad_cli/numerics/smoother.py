@@ -6,6 +6,8 @@ exp(shift · f − precision · f² / 2). The precisions alone fix the gains (`f
 by the Bryson-Frazier recursions, which invert nothing. A precision may be zero or negative.
 """
 
+from __future__ import annotations  # Or the annotations would import numpy.random on every run.
+
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,7 +25,7 @@ class Chain:
     initial: np.ndarray
 
     @staticmethod
-    def stack(chains: "list[Chain]") -> "Chain":
+    def stack(chains: list[Chain]) -> Chain:
         """Independent chains as one. Those of lower order get unused states."""
         order = max(chain.transition.shape[1] for chain in chains)
 
