@@ -25,7 +25,7 @@ from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Workspace, available_cores
 from pad_cli.result import Fitted, Result
 from pad_cli.selection import Recording, check_layout, excerpt_span, select
-from pad_cli.settings import METHODS, MOST_CHANNELS, Settings, parse_one
+from pad_cli.settings import METHODS, MOST_CHANNELS, SPECTRUM_RANGE, Settings, parse_one
 
 OptionValue = str | float | bool | os.PathLike[str] | Sequence[Any] | None
 
@@ -95,7 +95,7 @@ def combine(
 
 def spectrum_settings(preset: Preset, range_hz: Any, options: dict[str, Any]) -> tuple[Settings, tuple[float, float]]:
     """Settings whose envelope is fast enough not to colour the range, and the range."""
-    low, high = parse_one("range", units.interval(units.hertz), range_hz) or DEFAULT_RANGE_HZ
+    low, high = parse_one("range", SPECTRUM_RANGE.parse, range_hz) or DEFAULT_RANGE_HZ
     if math.log2(high / low) > MOST_OCTAVES:
         raise SettingsError(f"range: {low:g}-{high:g} Hz is more than {MOST_OCTAVES} octaves")
     if options.get("timescale") is not None:

@@ -34,6 +34,9 @@ class Option:
     metavar: str = ""
 
 
+SPECTRUM_RANGE = Option(interval(hertz), "Modulation frequencies in Hz. Default: 0.25-32.", MAIN, "LOW-HIGH")
+
+
 def _option(default: Any, parse: units.Parser, help: str, panel: str = "", metavar: str = "") -> Any:
     return field(default=default, metadata={"option": Option(parse, help, panel, metavar)})
 
@@ -88,7 +91,7 @@ class Settings:
     write: tuple[str, ...] = _option(
         ("wav", "csv", "png"),
         several(choice(*FORMATS), 2 * len(FORMATS)),
-        "Any of wav, csv, png, npz, mat. Default: wav,csv,png.",
+        "Any of wav, csv, png (the default), npz, mat. compare and spectrum have only csv and png.",
         MAIN,
         "FORMATS",
     )

@@ -177,6 +177,7 @@ def test_label_files_as_people_edit_them(tmp_path, content):
         ("2\t1", "ends before"),
         ("2\t2\tclick", "a point"),
         ("1,5,2,5", "not a label"),
+        ("#REF!\t2", "not a label"),
         ("l.5\t2", "not a label"),
         ("1,5\tclick", "not a label"),
     ],

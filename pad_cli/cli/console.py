@@ -160,12 +160,3 @@ def run(work: Callable[[Reporter], "list[Outcome]"], as_json: bool, quiet: bool)
     if any(outcome.status == "failed" for outcome in outcomes):
         raise typer.Exit(FAILED)
     return outcomes
-
-
-def process(
-    inputs: list[str], out: Path, command: str, preset: str | None, as_json: bool, quiet: bool, **rest: Any
-) -> None:
-    """Run one of the commands that take many inputs."""
-    from pad_cli.jobs import corpus
-
-    run(lambda reporter: corpus.process(inputs, out, command, preset, observer=reporter, **rest), as_json, quiet)

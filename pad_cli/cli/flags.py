@@ -8,13 +8,11 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from pad_cli import units
-from pad_cli.settings import FORMATS, MAIN, METHODS, options
+from pad_cli.settings import FORMATS, MAIN, METHODS, Option, options
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 RUNNING = "Running"
-FITTING = ("method", "carrier", "noise", "gaps", "seed", "bands", "band_range", "channel", "start", "duration", "write")
-TABULATING = ("rate", "power", "sum_bands", "onsets")
 _WORDS = {"method": METHODS, "write": FORMATS, "carrier": ("white", "ar", "matern"), "fit": ("joint", "recursive")}
 
 
@@ -47,11 +45,10 @@ Quiet = Annotated[
 ]
 
 
-def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
-    """Give a command a flag for each of these settings. It receives them as `**flags`."""
+def with_settings(names: Iterable[str], **others: Option) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these settings and other options. It receives them as `**flags`."""
 
-    def flag(name: str) -> inspect.Parameter:
-        option = options()[name]
+    def flag(name: str, option: Option) -> inspect.Parameter:
         completion = (lambda: list(_WORDS[name])) if name in _WORDS else None
         spelling = f"--{name.replace('_', '-')}"
         described = typer.Option(
@@ -70,7 +67,7 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
         own = [
             p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(command).parameters.values() if p.name != "flags"
         ]
-        added = [flag(name) for name in options() if name in names]
+        added = [flag(name, option) for name, option in (others | options()).items() if name in (*names, *others)]
         # The panels of --help come in the order of their first flags, and the one on running belongs last.
         last = [p for p in own if p.annotation in (Force, Jobs, Scheduler, Json, Quiet)]
         parameters = [*(p for p in own if p not in last), *added, *last]

@@ -27,7 +27,7 @@ JOINT_EXPONENT = 1.0
 # A burst between silences would then reach 10. The brake holds it below 6, and is still soft enough for HMC.
 _BRAKE_LEVEL, _BRAKE_PULL, _BRAKE_SHARPNESS = 5.2, 60.0, 10.0
 # The joint fit's windows span many of the slowest time-scale at the fastest one's nodes.
-_MOST_JOINT_RATIO = 1000
+MOST_JOINT_RATIO = 1000
 
 
 def running_signal(fit: LevelFit, power: Power, exponent: float) -> Signal:
@@ -53,8 +53,8 @@ def _is_product(context: Context) -> bool:
 def fit_cascade(power: Power, levels: Sequence[Level], context: Context) -> tuple[Fit, list[LevelFit]]:
     """All levels, and the running envelopes of the recursive fit, which is also where the joint one starts."""
     joint, exponent = context.settings.fit == "joint" and len(levels) > 1, exponent_for(context)
-    if joint and levels[-1].timescale_s > _MOST_JOINT_RATIO * levels[0].timescale_s:
-        raise InputError(f"a joint fit takes time-scales at most {_MOST_JOINT_RATIO} times apart; use --fit recursive")
+    if joint and levels[-1].timescale_s > MOST_JOINT_RATIO * levels[0].timescale_s:
+        raise InputError(f"a joint fit takes time-scales at most {MOST_JOINT_RATIO} times apart; use --fit recursive")
     recursion = context.using("map") if joint else context
     running, pooled = [fit_level(power, levels[0], recursion)], power
     for level in levels[1:]:

@@ -101,7 +101,10 @@ class _Channel:
         return replace(self.signal, fetch=fetch)
 
     def _grid(self, priors: Priors | None) -> Grid:
-        timescale_s = priors.levels(self.signal.rate)[0].timescale_s if priors else _PILOT_TIMESCALE_S
+        fastest = priors.levels(self.signal.rate)[0] if priors else None
+        timescale_s = fastest.timescale_s if fastest else _PILOT_TIMESCALE_S
+        if fastest and fastest.flat:  # It is solved in one piece, so its nodes must not grow in number.
+            timescale_s = max(timescale_s, self.signal.duration_s / 1000)
         density = baselines.SLP_NODES_PER_TIMESCALE if self.settings.method == "slp" else NODES_PER_TIMESCALE
         grid = grid_for(self.signal, timescale_s, density)
         if priors and self.settings.method == "hmc":

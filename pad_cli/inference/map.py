@@ -32,7 +32,9 @@ def find_mode(posterior: Posterior | CarrierPosterior, start: np.ndarray) -> Mod
     z = np.ascontiguousarray(start)
     expansion = posterior.expand(z)
     dual, objective = np.zeros_like(z), -np.inf  # K⁻¹z is not known at the start, so the first step is whole.
-    for iteration in range(1, _MOST_ITERATIONS + 1):
+    iteration = 0
+    while True:
+        iteration += 1
         smoother = Smoother(posterior.chain, expansion.weights, expansion.precision)
         shift = expansion.shift
         mean = smoother.mean(shift)
@@ -47,6 +49,6 @@ def find_mode(posterior: Posterior | CarrierPosterior, start: np.ndarray) -> Mod
                 break
             step, dual_step = step / 2, dual_step / 2
         z, dual, objective = trial, trial_dual, reached
-        if converged:
-            return Mode(z, expansion, smoother, iteration, True)
-    return Mode(z, expansion, smoother, _MOST_ITERATIONS, False)
+        if converged or iteration == _MOST_ITERATIONS:
+            return Mode(z, expansion, smoother, iteration, converged)
+        del smoother  # Its gains are the largest array here, so they go before the next are made.

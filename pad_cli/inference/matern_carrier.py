@@ -21,7 +21,7 @@ from pad_cli.model.posterior import CarrierPosterior, Factor, pull_back
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.units import format_seconds
 
-# A window takes about 600 bytes a sample, and is three margins long.
+# A window takes about a kilobyte a sample, and is two and a half margins long.
 _LONGEST_MARGIN = 200_000
 _LEAST_MARGIN_TIMESCALES = 4
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pad_cli.errors import InputError
-from pad_cli.inference.cascade import exponent_for, running_signal
+from pad_cli.inference.cascade import MOST_JOINT_RATIO, exponent_for, running_signal
 from pad_cli.inference.learning import USUAL_RATIO, Lesson, Source, learn_level
 from pad_cli.inference.power import grid_for, pool_signal
 from pad_cli.inference.single import fit_level
@@ -50,7 +50,7 @@ class Priors:
             elif lesson.length_scale_s == 0:
                 chosen = format_seconds(lesson.timescale_s)
                 found.append(f"no slow time-scale stands out in the evidence, so {chosen} was taken by convention")
-        return found
+        return list(dict.fromkeys(found))
 
 
 def known_priors(settings: Settings, learned: Learned, rate: float) -> Priors | None:
@@ -82,6 +82,13 @@ def learn_priors(source: Source, context: Context) -> Priors:
     for remaining in range(settings.envelopes - 1, -1, -1):
         top_s = max(longest_s / _LEAST_RATIO**remaining, shortest_s)
         faster_s = lessons[-1].timescale_s if lessons else 0.0
+        if lessons and lessons[0].length_scale_s == UNENDING_S:  # A flat envelope has nothing slower in it.
+            lessons.append(lessons[0]._replace(timescale_s=_LEAST_RATIO * faster_s))
+            continue
+        if lessons and settings.fit == "joint":
+            top_s = max(
+                min(top_s, 0.99 * MOST_JOINT_RATIO * lessons[0].timescale_s / _LEAST_RATIO**remaining), shortest_s
+            )
         lesson = learn_level(source, ORDERS[settings.kernel], (shortest_s, top_s), faster_s, work)
         if lesson.length_scale_s == UNENDING_S and shortest_s > 2 * fastest_s:
             # A sound that is modulated, but only faster than the range asked for, is not flat.
@@ -90,7 +97,7 @@ def learn_priors(source: Source, context: Context) -> Priors:
                 usual_s = min(max(USUAL_RATIO * fast.timescale_s, shortest_s), top_s)
                 lesson = lesson._replace(timescale_s=usual_s, length_scale_s=0.0)
         lessons.append(lesson)
-        if remaining:
+        if remaining and lesson.length_scale_s < UNENDING_S:
             grid = grid_for(source.signal, lesson.timescale_s)
             power = replace(pool_signal(source.signal, grid, work), offset=source.offset, scale=source.scale)
             level = _priors(settings, lessons, rate).levels(rate)[-1]

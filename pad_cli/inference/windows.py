@@ -68,13 +68,13 @@ def fit_windows(
 ) -> Fit:
     """`solve` gives the core's logs, as (curves, levels, nodes)."""
     sampled = context.settings.method == "hmc"
-    size = max(_SAMPLED_CORE_NODES if sampled else _CORE_NODES, min(4 * margin, 1 << 17), margin)
+    size = max(_SAMPLED_CORE_NODES if sampled else _CORE_NODES, min(4 * margin, 1 << 16), margin // 2)
     windows = []
     for start, stop in spans(grid.nodes, size):
         first = max(start - margin, 0)
         windows.append(Window(first, min(stop + margin, grid.nodes), slice(start - first, stop - first)))
     # Threads go to HMC's chains, and to small windows only, which keeps memory bounded.
-    work = Workspace(1, context.work.progress) if sampled or size > 1 << 16 else context.work
+    work = Workspace(1, context.work.progress) if sampled or margin > _CORE_NODES else context.work
     logs, total = Spool(context.work), Report()
     for curves, report in work.map(solve, windows, context.stage):
         logs.append(curves.T)

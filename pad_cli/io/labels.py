@@ -17,6 +17,7 @@ _LINES = (
     re.compile(rf"({_POINT_TIME})\s*,\s*({_POINT_TIME})(?:,?|,\s*[^\d\s].*)", re.IGNORECASE),
     re.compile(r"(\d*\.\d+)\s*,\s*(\d*\.?\d+)\s*,.*"),
 )
+_SPREADSHEET_ERROR = re.compile(r"#(?:[A-ZÄÖÜ/0]+[!?]|N/?[AV]\b|##+[\t,;])")
 
 
 def read_small(path: Path, most_bytes: int) -> bytes:
@@ -37,7 +38,7 @@ def read_labels(path: Path) -> list[tuple[float, float]]:
     regions, passed_over = [], False
     for number, line in enumerate(content.decode(json.detect_encoding(content), "replace").splitlines(), 1):
         line = line.replace('"', "").strip()
-        if line.startswith(("#", "\\")) or not line.strip(",;"):
+        if (line.startswith(("#", "\\")) and not _SPREADSHEET_ERROR.match(line)) or not line.strip(",;"):
             continue
         if not re.search(r"\d", line):
             passed_over = True
