@@ -1,13 +1,11 @@
 """The `pad` program."""
 
-import contextlib
 import gc
 import os
 import signal
-import sys
 from types import FrameType
 
-INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 
 
 def main() -> None:
@@ -21,25 +19,22 @@ def main() -> None:
     os.close(descriptor)
     signal.signal(signal.SIGTERM, _terminate)
 
-    status: object = 0
     try:
         from pad_cli.cli.app import app
 
         app(prog_name="pad")
     except KeyboardInterrupt:
-        status = INTERRUPTED
+        os._exit(_INTERRUPTED)
     except SystemExit as leaving:
-        status = leaving.code or 0
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError, AttributeError):
-            stream.flush()
-    # Every file is closed by now. A normal exit would wait for threads and take the interpreter apart.
-    os._exit(status if isinstance(status, int) else 1)
+        if leaving.code in (_INTERRUPTED, _TERMINATED):  # All is cleaned up. A normal exit would wait for threads.
+            os._exit(int(leaving.code))
+        gc.freeze()  # Or it would search every module for garbage.
+        raise
 
 
-def _terminate(number: int, _frame: FrameType | None) -> None:
+def _terminate(_number: int, _frame: FrameType | None) -> None:
     """Unwind as for Ctrl-C, so that a scheduler's time limit leaves nothing half written."""
-    raise SystemExit(128 + number)
+    raise SystemExit(_TERMINATED)
 
 
 if __name__ == "__main__":

@@ -130,6 +130,13 @@ def test_baselines_give_local_rms_and_no_band(method):
     assert list(fit.table()) == ["time_s", "envelope"]
 
 
+def test_slp_on_pooled_power_matches_sosfiltfilt_on_every_sample(speech):
+    ours = pad_cli.demodulate(speech, RATE, method="slp")
+    low_pass = signal.butter(4, 20, fs=RATE, output="sos")
+    squared = signal.sosfiltfilt(low_pass, (speech - ours.offset) ** 2, padtype="even", padlen=6400)
+    assert snr(squared.clip(0), ours.envelope**2) > 55
+
+
 def test_hilbert_in_blocks_matches_scipy(speech):
     samples = signal.sosfilt(signal.butter(2, 50, "high", fs=RATE, output="sos"), np.tile(speech, 7))
     ours = pad_cli.demodulate(samples, RATE, method="hilbert")

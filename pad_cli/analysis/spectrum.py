@@ -8,7 +8,7 @@ import numpy as np
 
 from pad_cli.errors import InputError
 from pad_cli.inference.envelopes import CENTRE, Envelopes
-from pad_cli.numerics.signals import smooth_number
+from pad_cli.numerics.signals import fast_size
 from pad_cli.numerics.workspace import Workspace
 
 DEFAULT_RANGE_HZ = (0.25, 32.0)
@@ -48,7 +48,7 @@ def _band_powers(lane: Envelopes, hertz: np.ndarray, lowest_hz: float) -> tuple[
     """The envelope's variance in each band, by Welch's method, and the square of its mean."""
     grid = lane.grid
     length = min(round(_SEGMENT_CYCLES / lowest_hz / grid.step_s), grid.nodes)
-    size, taper = smooth_number(4.4 * length), np.hanning(length + 2)[1:-1]
+    size, taper = fast_size(4 * length), np.hanning(length + 2)[1:-1]
     starts = np.linspace(0, grid.nodes - length, math.ceil(2 * (grid.nodes - length) / length) + 1).astype(int)
     density, mean = np.zeros(size // 2 + 1), 0.0
     for start in starts:

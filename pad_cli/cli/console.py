@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import os
 import sys
 import time
 from collections import Counter
@@ -26,9 +27,11 @@ _BAR_DELAY_S = 0.4
 def _print(text: str, stream: TextIO | None) -> None:
     """A reader that has gone away, as `head` does, is no reason to stop writing results."""
     if stream:
-        with contextlib.suppress(OSError):
-            encoding = stream.encoding or "utf-8"
+        encoding = stream.encoding or "utf-8"
+        try:
             print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(text: str) -> None:

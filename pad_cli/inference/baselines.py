@@ -12,7 +12,7 @@ from pad_cli.inference.power import Power, floor_under, grid_for, pool_bands, po
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Context, Window, fit_windows
 from pad_cli.numerics.filterbank import Filterbank, transform
-from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.signals import Signal, fast_size
 
 # So many that pooling before the filter takes only 0.1% off its gain at the cut-off.
 SLP_NODES_PER_TIMESCALE = 48
@@ -24,11 +24,12 @@ HILBERT_FLOOR = 1e-8
 
 
 def square_and_low_pass(power: Power, timescale_s: float, context: Context) -> Envelopes:
-    """A fourth-order Butterworth filter, run both ways over the squared signal, which is mirrored at its ends."""
-    from scipy.signal import butter, sosfiltfilt
+    """A fourth-order Butterworth filter, run both ways over the squared signal, which is mirrored at its ends.
 
+    Its response is applied by FFT. That equals sosfiltfilt, whose import would take longer than most files do.
+    """
     grid = power.grid
-    sections = butter(4, min(2 * grid.step_s / timescale_s, 0.999), output="sos")
+    warped_cutoff = math.tan(math.pi * min(grid.step_s / timescale_s, 0.4999))
     margin = math.ceil(MEMORY_TIMESCALES * timescale_s / grid.step_s)
 
     def solve(window: Window) -> tuple[np.ndarray, Report]:
@@ -36,8 +37,11 @@ def square_and_low_pass(power: Power, timescale_s: float, context: Context) -> E
         if grid.duration_s < timescale_s:
             smooth = np.full_like(squared, np.average(squared, weights=coverage))
         else:
-            mirrored = np.pad([coverage * squared, coverage], [(0, 0), (margin, margin)], mode="reflect")
-            smooth = np.divide(*sosfiltfilt(sections, mirrored, padtype=None)[:, margin:-margin])
+            size = fast_size(len(squared) + 2 * margin)
+            padding = [(0, 0), (margin, size - margin - len(squared))]
+            spectra = np.fft.rfft(np.pad([coverage * squared, coverage], padding, mode="reflect"))
+            gain = 1 / (1 + (np.tan(np.pi * np.fft.rfftfreq(size)) / warped_cutoff) ** 8)
+            smooth = np.divide(*np.fft.irfft(gain * spectra, size)[:, margin : margin + len(squared)])
         # Filtered power goes negative beside an onset. It gets the same floor as the other methods' data.
         floor = floor_under(squared, timescale_s / grid.step_s)
         return np.log(np.maximum(smooth, floor)[None, None, window.core]) / 2, Report()

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from pad_cli.errors import SettingsError
+from pad_cli.io.bounded import read_small
 from pad_cli.units import shown
 
 _MOST_BYTES = 16 << 20
@@ -18,18 +19,6 @@ _LINES = (
     re.compile(r"(\d*\.\d+)\s*,\s*(\d*\.?\d+)\s*,.*"),
 )
 _SPREADSHEET_ERROR = re.compile(r"#(?:[A-ZÄÖÜ/0]+[!?]|N/?[AV]\b|##+[\t,;])")
-
-
-def read_small(path: Path, most_bytes: int) -> bytes:
-    """A file that people type, refused if it is larger than any such file."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(most_bytes + 1)
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}") from None
-    if len(content) > most_bytes:
-        raise SettingsError(f"{path}: larger than {most_bytes >> 10} KiB, so it is not the file that was meant")
-    return content
 
 
 def read_labels(path: Path) -> list[tuple[float, float]]:

@@ -9,7 +9,8 @@ import yaml
 
 from pad_cli.errors import SettingsError
 from pad_cli.io import records
-from pad_cli.io.labels import read_labels, read_small
+from pad_cli.io.bounded import read_small
+from pad_cli.io.labels import read_labels
 from pad_cli.resolve import resolve
 from pad_cli.settings import Settings, parse_options
 from pad_cli.units import nearest, shown

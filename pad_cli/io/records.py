@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pad_cli.errors import SettingsError
-from pad_cli.io.labels import read_small
+from pad_cli.io.bounded import read_small
 from pad_cli.settings import Settings, parse_options
 
 Record = dict[str, Any]
@@ -30,10 +30,6 @@ def write_record(path: Path, record: Record) -> None:
     path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="ascii")
 
 
-def is_record(content: Any) -> bool:
-    return isinstance(content, dict) and "pad_version" in content
-
-
 def read_record(path: Path) -> Record:
     try:
         record = json.loads(read_small(path, _MOST_BYTES))
@@ -41,8 +37,8 @@ def read_record(path: Path) -> Record:
         raise
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path}: not valid JSON ({error})") from None
-    shapes = {"format": int, "command": str, "settings": dict, "outputs": list}
-    if not is_record(record) or not all(isinstance(record.get(key), kind) for key, kind in shapes.items()):
+    shapes = {"format": int, "pad_version": str, "command": str, "settings": dict, "outputs": list}
+    if not isinstance(record, dict) or not all(isinstance(record.get(key), kind) for key, kind in shapes.items()):
         raise SettingsError(f"{path}: not a record that pad wrote")
     if record["format"] > FORMAT:
         raise SettingsError(f"{path}: written by pad {record['pad_version']}, in a newer format; upgrade pad")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pad_cli.numerics.signals import Signal, smooth_number
+from pad_cli.numerics.signals import Signal, fast_size
 
 # A raised-cosine edge Δf wide rings as (Δf t)^−3: after this many cycles of Δf it is 80 dB down.
 _RINGING_CYCLES = 12
@@ -82,8 +82,7 @@ def transform(signal: Signal, start: int, stop: int, margin: int, hop: int = 1) 
     The signal is mirrored at its ends, which keeps its level up there, and is flat where it is missing.
     """
     lead = -(-min(margin, 4 * signal.frames) // hop)
-    needed = 2 * lead + -(-(stop - start) // hop)
-    size = next(size for slack in (1.05, 1.2, 2) if (size := smooth_number(needed * slack)) >= needed) * hop
+    size = fast_size(2 * lead + -(-(stop - start) // hop)) * hop
     first = start - lead * hop
     inside = signal.fetch(max(first, 0), min(first + size, signal.frames)).astype(np.float64)
     missing = np.isnan(inside)

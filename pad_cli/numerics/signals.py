@@ -86,3 +86,8 @@ def smooth_number(limit: float) -> int:
             if number * prime <= limit:
                 numbers.append(number * prime)
     return max(numbers)
+
+
+def fast_size(least: int) -> int:
+    """A fast FFT size, not much above `least`."""
+    return next(size for slack in (1.05, 1.2, 2) if (size := smooth_number(least * slack)) >= least)

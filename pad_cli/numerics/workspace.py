@@ -48,7 +48,7 @@ class Workspace:
         self.threads = min(threads, _MOST_THREADS)
         self.progress = progress
         self._lock = threading.Lock()
-        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=folder and str(folder))  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(folder) if folder else None)  # noqa: SIM115
         self._finalise = weakref.finalize(self, _discard, self._file)
 
     def close(self) -> None:

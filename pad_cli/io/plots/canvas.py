@@ -1,6 +1,7 @@
 """What all plots share: the page, the colours, and waveforms of any length."""
 
 import contextlib
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,6 +28,7 @@ _STYLE = {
     "text.parse_math": False,  # A file's name may hold dollar signs.
     "text.usetex": False,
 }
+_DRAWING = threading.Lock()  # matplotlib is not thread-safe, and a Dask worker has threads.
 
 
 class Page:
@@ -56,7 +58,7 @@ def page(path: Path, title: str, sections: Sequence[Sequence[float]]) -> Iterato
 
     heights = [sum(rows) + _GAP * (len(rows) - 1) for rows in sections if rows]
     height = _TOP + sum(heights) + _SECTION_GAP * (len(heights) - 1) + _BOTTOM
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((_WIDTH, height), dpi=160)
         shown = printable(title)
