@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from reference import RATE, coverage, resonant, snr, times, tone
+from scipy import signal
 
 import pad_cli
 
@@ -61,11 +62,24 @@ def test_an_ar_carrier_gains_ten_decibels_on_resonant_noise(method):
 
 @pytest.mark.parametrize("timescale", ["auto", "50ms"])
 @pytest.mark.parametrize("kind", ["tone", "harmonic", "speech"])
-def test_an_ar_carrier_steps_aside_where_it_would_be_wrong(speech, kind, timescale):
-    samples = speech if kind == "speech" else pad_cli.synth(carrier=kind).samples
+@pytest.mark.parametrize("breath", [0, 0.03, 0.1])
+def test_an_ar_carrier_steps_aside_where_it_would_be_wrong(speech, rng, breath, kind, timescale):
+    samples = speech
+    if kind != "speech":
+        drawn = pad_cli.synth(carrier=kind, timescale="33ms")
+        samples = drawn.envelope * (drawn.carrier + breath * rng.standard_normal(len(drawn.carrier)))
     asked, white = (pad_cli.demodulate(samples, RATE, timescale=timescale, carrier=c) for c in ("ar", "white"))
     assert np.array_equal(asked.envelope, white.envelope)
     assert "white carrier was used" in asked.warnings[0]
+
+
+@pytest.mark.parametrize("band", [(400, "low"), ((800, 1400), "band")])
+def test_an_ar_carriers_band_holds_on_steeply_filtered_noise(band):
+    drawn = pad_cli.synth(duration=8)
+    carrier = signal.sosfilt(signal.butter(2, *band, fs=RATE, output="sos"), drawn.carrier)
+    fit = pad_cli.demodulate(drawn.envelope * carrier / carrier.std(), RATE, carrier="ar", timescale="auto")
+    assert fit.channels[0]["carrier"] == "ar"
+    assert coverage(fit, drawn.envelope) > 0.9
 
 
 def test_a_matern_carriers_length_scale_is_learned():

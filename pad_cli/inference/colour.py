@@ -57,8 +57,12 @@ def whitening_filter(spectrum: np.ndarray, samples: int) -> np.ndarray:
         taps = np.append(taps, 0) + reflection * np.append(0, taps[::-1])
         error *= 1 - reflection**2
         if (cost := samples * math.log(error / variance) + order * math.log(samples)) < least_cost:
-            best, least_cost = taps * math.sqrt(variance / error), cost
-    return best
+            best, least_cost = taps, cost
+    return best * math.sqrt(covariance[0] / np.fft.irfft(filtered(spectrum, best))[0])
+
+
+def filtered(spectrum: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    return spectrum * np.abs(np.fft.rfft(taps, 2 * len(spectrum) - 2)) ** 2
 
 
 def whitened(signal: Signal, offset: float, envelopes: Envelopes, taps: np.ndarray) -> Signal:
