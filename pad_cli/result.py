@@ -111,11 +111,14 @@ class Result:
         dtype = fitted.recording.channels[0].fetch(0, 1).dtype
         tracks = {name: np.empty(shape, dtype) for name in track_names(settings)}
 
-        def fill(span: Span) -> None:
-            for name, block in fitted.render(span).items():
-                tracks[name].reshape(frames, -1)[slice(*span)] = block
+        def fill(run: list[Span]) -> None:
+            for span in run:
+                for name, block in fitted.render(span).items():
+                    tracks[name].reshape(frames, -1)[slice(*span)] = block
 
-        for _ in work.map(fill, fitted.spans()):
+        # Each thread takes one long stretch. Side by side, they would fault in the same fresh pages.
+        blocks = fitted.spans()
+        for _ in work.map(fill, [blocks[slice(*run)] for run in spans(len(blocks), -(-len(blocks) // work.threads))]):
             pass
         levels, records = [tracks[name] for name in level_names(settings)], [c.record for c in fitted.channels]
         others = (fitted.recording.rate, fitted.band_hz, settings, records, fitted.warnings, fitted.table)

@@ -9,7 +9,7 @@ from pad_cli.inference.map import Mode
 from pad_cli.inference.report import Report, Sampling
 from pad_cli.inference.sampler import WARM_UP, diagnose, run_chain
 from pad_cli.model.posterior import Expansion, Posterior, project, pull_back
-from pad_cli.numerics.smoother import Smoother
+from pad_cli.numerics.smoother import Smoother, inner
 from pad_cli.numerics.workspace import Workspace, spans
 from pad_cli.settings import Settings
 from pad_cli.units import format_seconds
@@ -47,7 +47,7 @@ class _Whitened:
         z = self.mean + position
         exact, at = self._posterior.expand(z), project(self._sites.weights, z)
         slope = self._shift - self._sites.precision * at
-        gaussian = float(np.vdot(self._shift + slope, at)) / 2
+        gaussian = inner(self._shift + slope, at) / 2
         return gaussian - exact.value, pull_back(self._sites.weights, slope) - pull_back(exact.weights, exact.slope)
 
     def recentred(self, rng: np.random.Generator) -> _Whitened:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.model.posterior import CarrierPosterior, Expansion, Posterior, pull_back
-from pad_cli.numerics.smoother import Smoother
+from pad_cli.numerics.smoother import Smoother, inner
 
 # In nepers. Convergence is all but quadratic, so what is left after such a step is far smaller still.
 _TOLERANCE = 1e-3
@@ -44,7 +44,7 @@ def find_mode(posterior: Posterior | CarrierPosterior, start: np.ndarray) -> Mod
         for _ in range(_MOST_HALVINGS):
             trial, trial_dual = z + step, dual + dual_step
             expansion = posterior.expand(trial)
-            reached = expansion.value - float(np.vdot(trial, trial_dual)) / 2
+            reached = expansion.value - inner(trial, trial_dual) / 2
             if converged or reached >= objective - 1e-12 * abs(reached):
                 break
             step, dual_step = step / 2, dual_step / 2

@@ -12,6 +12,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from pad_cli.numerics.smoother import inner
+
 WARM_UP = 80
 _TARGET_ACCEPTANCE = 0.9
 _DIVERGENT_ENERGY = 1000.0  # As in Stan.
@@ -55,7 +57,7 @@ def _trajectory(target: Target, state: _State, rng: np.random.Generator, longest
     for index in range(steps + 1):
         kick = step / 2 if index in (0, steps) else step
         # The kinetic energy is v · Σ⁻¹v / 2, and the force is Σ gradient, so its change needs no Σ⁻¹.
-        change += kick * float(np.vdot(state.gradient, kick / 2 * state.force - velocity))
+        change += kick * inner(state.gradient, kick / 2 * state.force - velocity)
         if not abs(change + state.potential) < _DIVERGENT_ENERGY:
             return state, math.inf
         velocity = velocity - kick * state.force

@@ -8,7 +8,7 @@ import numpy as np
 
 from pad_cli.model.links import Link
 from pad_cli.numerics.factors import evaluate
-from pad_cli.numerics.smoother import Chain, Smoother
+from pad_cli.numerics.smoother import Chain, Smoother, inner
 
 
 class Expansion(NamedTuple):
@@ -94,7 +94,7 @@ class Posterior:
             slope[:levels] *= gain
             precision[:levels] *= gain**2
         for level, ridge in enumerate(self.ridge):
-            value -= ridge * float(z[level] @ z[level]) / 2
+            value -= ridge * inner(z[level], z[level]) / 2
             slope[level] -= ridge * z[level]
             precision[level] += ridge
         return Expansion(value, weights, at, slope, precision)
@@ -143,4 +143,4 @@ class CarrierPosterior:
         slope = np.stack([own.slope[0], nothing, self._precision * error])
         # Gauss-Newton drops c (c − z) / noise from the curvature in x. Its expectation, 1 a sample, takes its place.
         precision = np.stack([np.maximum(own.precision[0], self.floor.count), nothing, self._precision])
-        return Expansion(own.value - float(slope[2] @ error) / 2, weights, project(weights, z), slope, precision)
+        return Expansion(own.value - inner(slope[2], error) / 2, weights, project(weights, z), slope, precision)

@@ -16,6 +16,11 @@ import numpy as np
 from pad_cli.numerics.compiler import compiled, inline, scratch
 
 
+def inner(one: np.ndarray, other: np.ndarray) -> float:
+    """Without BLAS, whose threads would spin on the cores that ours need, and whose sums depend on their number."""
+    return float(np.einsum("i,i->", one.ravel(), other.ravel()))
+
+
 @dataclass(frozen=True)
 class Chain:
     """state[t] = transition · state[t − 1] + N(0, innovation), from N(0, initial). Each is (levels, order, order)."""
