@@ -77,8 +77,8 @@ def make(name, seconds, rate, channels=1, copies=1):
     return name
 
 
-def script(path):
-    return median(lambda: measure([sys.executable, "-c", HILBERT_SCRIPT, path]))
+def script(path, runs=3):
+    return median(lambda: measure([sys.executable, "-c", HILBERT_SCRIPT, path]), runs)
 
 
 def through_api(path, words):
@@ -94,13 +94,14 @@ def features():
 
     def row(label, words_for, api_words, on_long):
         command_line, api = [], []
-        for path, (reference_s, _) in references.items():
+        for path in (short, long):
             if path == long and not on_long:
                 command_line, api = [*command_line, "", ""], [*api, ""]
                 continue
             seconds, megabytes = median(lambda path=path: pad(*words_for(path)))
+            reference_s = script(path, 3 if path == short else 1)[0]  # Again for each row: a machine's speed drifts.
             command_line += [f"{seconds / reference_s:.2f}", f"{megabytes:.0f}"]
-            api.append(f"{through_api(path, api_words):.3g}" if api_words else "")
+            api.append(f"{float(f'{through_api(path, api_words):.2g}'):g}" if api_words else "")
         print("|", " | ".join([f"`{label}`", *command_line, *api]), "|", flush=True)
 
     for label, on_long in FEATURES.items():

@@ -77,10 +77,13 @@ class Reporter:
 
     def begin(self, total: int) -> None:
         self._total = total
+        if total > 1:  # Other processes report nothing until a file is done.
+            self._started -= _BAR_DELAY_S
+            self._draw_batch()
 
     def progress(self, job: "Job", stage: str, fraction: float) -> None:
         if self._total > 1:
-            self._draw(f"{self._counts.total()} of {self._total} files", self._counts.total() / self._total)
+            self._draw_batch()
         else:
             self._draw(f"{printable(Path(job.name).name)}: {stage}", fraction)
 
@@ -101,7 +104,7 @@ class Reporter:
         elif record and not self._quiet and self._total == 1:
             show(_summary(outcome))
         if self._counts.total() < self._total:
-            self._draw(f"{self._counts.total()} of {self._total} files", self._counts.total() / self._total)
+            self._draw_batch()
 
     def summarise(self, path: Path, detail: str) -> None:
         if self._total > 1 or detail:
@@ -113,6 +116,9 @@ class Reporter:
         self._wants_bar = False
         if self._bar:
             self._bar.stop()
+
+    def _draw_batch(self) -> None:
+        self._draw(f"{self._counts.total()} of {self._total} files", self._counts.total() / self._total)
 
     def _draw(self, description: str, fraction: float) -> None:
         if not self._wants_bar or time.monotonic() - self._started < _BAR_DELAY_S:

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pad_cli.errors import InputError
 from pad_cli.inference.envelopes import CENTRE, Envelopes
 from pad_cli.inference.map import find_mode
 from pad_cli.inference.observations import observe, widen_in_gaps
@@ -26,8 +25,6 @@ from pad_cli.numerics.smoother import Chain
 JOINT_EXPONENT = 1.0
 # A burst between silences would then reach 10. The brake holds it below 6, and is still soft enough for HMC.
 _BRAKE_LEVEL, _BRAKE_PULL, _BRAKE_SHARPNESS = 5.2, 60.0, 10.0
-# The joint fit's windows span many of the slowest time-scale at the fastest one's nodes.
-MOST_JOINT_RATIO = 1000
 
 
 def running_signal(fit: LevelFit, power: Power, exponent: float) -> Signal:
@@ -53,8 +50,6 @@ def _is_product(context: Context) -> bool:
 def fit_cascade(power: Power, levels: Sequence[Level], context: Context) -> tuple[Fit, list[LevelFit]]:
     """All levels, and the running envelopes of the recursive fit, which is also where the joint one starts."""
     joint, exponent = context.settings.fit == "joint" and len(levels) > 1, exponent_for(context)
-    if joint and levels[-1].timescale_s > MOST_JOINT_RATIO * levels[0].timescale_s:
-        raise InputError(f"a joint fit takes time-scales at most {MOST_JOINT_RATIO} times apart; use --fit recursive")
     recursion = context.using("map") if joint else context
     running, pooled = [fit_level(power, levels[0], recursion)], power
     for level in levels[1:]:
@@ -140,6 +135,7 @@ def _ties(
         nothing = np.zeros_like(weight)
         floors.append(Factor(nothing, weight * lacking.clip(0), JOINT_EXPONENT))
         ties.append(Factor(-weight, -weight, -JOINT_EXPONENT))
+        # A factor's noise term is a hinge. With no energy its exponent only sets the least curvature, here tiny.
         hinge = _BRAKE_LEVEL ** (2 * _BRAKE_SHARPNESS)
         brakes.append(Factor(weight * (_BRAKE_PULL / _BRAKE_SHARPNESS), nothing, 1e-3, hinge))
     return floors, ties, brakes

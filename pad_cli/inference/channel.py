@@ -170,9 +170,8 @@ class _Channel:
         length_scale_s = settings.carrier_length_scale or self.learned.carrier_length_scale_s
         spectrum, _ = colour.carrier_spectrum(self.signal, power.offset, white)
         samples, variance = colour.fit_matern(spectrum, share, length_scale_s and length_scale_s * rate)
-        return Matern.from_length_scale(
-            3, length_scale_s or samples / rate, 1 if settings.is_literal else variance
-        ), share
+        variance = 1.0 if settings.is_literal else variance
+        return Matern.from_length_scale(3, length_scale_s or samples / rate, variance), share
 
     def _learn_under_matern(self, power: Power, priors: Priors) -> Priors:
         """Learn again with the carrier's colour taken out, since its wander is then no longer noise."""

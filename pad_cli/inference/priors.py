@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pad_cli.errors import InputError
-from pad_cli.inference.cascade import MOST_JOINT_RATIO, exponent_for, running_signal
+from pad_cli.inference.cascade import exponent_for, running_signal
 from pad_cli.inference.learning import USUAL_RATIO, Lesson, Source, learn_level
 from pad_cli.inference.power import grid_for, pool_signal
 from pad_cli.inference.single import fit_level
@@ -15,13 +15,15 @@ from pad_cli.model.levels import UNENDING_S, Level, from_priors, from_timescales
 from pad_cli.settings import Learned, Settings
 from pad_cli.units import format_seconds
 
-# From just slower than a high voice's pitch to a long sentence.
+# From the best for a clean tone to a long sentence.
 DEFAULT_RANGE_S = (0.004, 4.0)
 _LEAST_SAMPLES = 8
 # No noise has a dispersion below 1.
 _TONAL_DISPERSION = 0.25
 # A learned level is at least this many times slower than the one before.
 _LEAST_RATIO = 4.0
+# A joint fit's windows span many of the slowest time-scale at the fastest one's nodes.
+_MOST_JOINT_RATIO = 1000
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,11 @@ class Priors:
     def warnings(self) -> list[str]:
         """About levels for which learning found no evidence."""
         found = []
-        for lesson in self.lessons:
-            if lesson.length_scale_s == UNENDING_S:
-                found.append("no modulation was found, so the envelope is flat")
-            elif lesson.length_scale_s == 0:
-                chosen = format_seconds(lesson.timescale_s)
+        for timescale_s, length_scale_s in zip(self.timescales_s, self.length_scales_s, strict=False):
+            if length_scale_s == UNENDING_S:
+                found.append("learning found no modulation, so the envelope is flat")
+            elif length_scale_s == 0:
+                chosen = format_seconds(timescale_s)
                 found.append(f"no slow time-scale stands out in the evidence, so {chosen} was taken by convention")
         return list(dict.fromkeys(found))
 
@@ -68,6 +70,9 @@ def known_priors(settings: Settings, learned: Learned, rate: float) -> Priors | 
             f"the cut-off of {1 / priors.timescales_s[0]:g} Hz is not below half the sample rate of {rate:g} Hz; "
             f"give a timescale of at least {_LEAST_SAMPLES / rate:g} s"
         )
+    levels = priors.levels(rate)
+    if settings.fit == "joint" and levels[-1].timescale_s > _MOST_JOINT_RATIO * levels[0].timescale_s:
+        raise InputError(f"a joint fit takes time-scales at most {_MOST_JOINT_RATIO} times apart; use --fit recursive")
     return priors
 
 
@@ -86,9 +91,8 @@ def learn_priors(source: Source, context: Context) -> Priors:
             lessons.append(lessons[0]._replace(timescale_s=_LEAST_RATIO * faster_s))
             continue
         if lessons and settings.fit == "joint":
-            top_s = max(
-                min(top_s, 0.99 * MOST_JOINT_RATIO * lessons[0].timescale_s / _LEAST_RATIO**remaining), shortest_s
-            )
+            joint_s = 0.99 * _MOST_JOINT_RATIO * lessons[0].timescale_s / _LEAST_RATIO**remaining
+            top_s = max(min(top_s, joint_s), shortest_s)
         lesson = learn_level(source, ORDERS[settings.kernel], (shortest_s, top_s), faster_s, work)
         if lesson.length_scale_s == UNENDING_S and shortest_s > 2 * fastest_s:
             # A sound that is modulated, but only faster than the range asked for, is not flat.

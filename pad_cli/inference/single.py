@@ -66,9 +66,9 @@ def _fit_once(power: Power, level: Level, context: Context, exponent: float) -> 
         mode = find_mode(posterior, link.inverse(seen.rough_log_envelope[None]))
 
         logs, gain = link.log(mode.z)
-        if context.noise:
-            gain = gain / (1 + context.noise * np.exp(-2 * logs))
-        score = mode.expansion.slope[-1] * (link.log(mode.z)[1][0] if seen.noisy else 1)
+        score = mode.expansion.slope[-1]
+        if context.noise:  # That factor's slope is in the log-envelope, not z, and the noise takes its share.
+            score, gain = score * gain[0], gain / (1 + context.noise * np.exp(-2 * logs))
         information = seen.informative * level.information * grid.step_s * gain[0] ** 2
         observed, expected = dispersion.residual_power(score, information, level, grid)
         inflation = dispersion.local_dispersion(observed, expected, level, grid, least)[window.core]
