@@ -104,6 +104,10 @@ def test_the_papers_experiment():
     assert 0.92 < rows["ep"]["coverage"] < 0.975
 
 
+def test_a_comparison_says_when_hmc_had_another_carrier():
+    assert "used a white one" in " ".join(pad_cli.compare(methods="hmc", repeats=1, draws=50).notes)
+
+
 def test_a_literal_preset_keeps_the_carriers_variance_and_gives_both_moments():
     drawn = pad_cli.synth("nguyen2023", duration=60)
     fit = pad_cli.demodulate(drawn.samples, 100, "nguyen2023")

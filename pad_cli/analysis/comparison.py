@@ -103,6 +103,8 @@ def compare(
     if truth is None:
         notes.append("There is no true envelope, so no figure here is an accuracy.")
         notes.append(f"SNR under noise is against the same method's clean result, with noise {ADDED_NOISE_DB} dB down.")
+    if "hmc" in plans and plans["hmc"].carrier != settings.carrier:
+        notes.append("HMC cannot take a Matérn carrier, so it used a white one.")
     if "slp" in methods:
         how = "is that of the other methods" if truth is None else "was tuned on the truth, which favours it"
         notes.append(f"SLP's cut-off {how}.")
