@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pad_cli.errors import SettingsError
-from pad_cli.settings import BASELINES, FORMATS, Settings
+from pad_cli.settings import BASELINES, Settings
 from pad_cli.units import AUTO, format_seconds
 
 # By the number of envelopes: phonemes, then sentences, then syllables between them, then something faster still.
@@ -30,7 +30,7 @@ def resolve(preset: dict[str, Any], flags: dict[str, Any], cascade: bool) -> Set
     settings = Settings(**values)
     _check_prior(settings)
     _check_combinations(settings)
-    return replace(settings, write=tuple(kind for kind in FORMATS if kind in settings.write))
+    return settings
 
 
 def for_method(settings: Settings, method: str) -> Settings:

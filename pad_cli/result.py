@@ -146,11 +146,11 @@ class Result:
     @property
     def lower(self) -> np.ndarray | None:
         """The lower end of the envelope's 95% band. For a cascade, see `lowers`."""
-        return self.lowers[0] if self.lowers and len(self.envelopes) == 1 else None
+        return self.lowers[0] if len(self.envelopes) == 1 and self.lowers else None
 
     @property
     def upper(self) -> np.ndarray | None:
-        return self.uppers[0] if self.uppers and len(self.envelopes) == 1 else None
+        return self.uppers[0] if len(self.envelopes) == 1 and self.uppers else None
 
     def moments(self) -> dict[str, np.ndarray]:
         """The posterior `envelope_mean`, `envelope_variance`, `carrier_mean` and `carrier_variance` of one envelope.

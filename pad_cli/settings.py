@@ -10,6 +10,8 @@ from pad_cli.units import AUTO, choice, hertz, interval, number, or_word, period
 
 BASELINES = ("slp", "hilbert")
 METHODS = ("map", "ep", "hmc", *BASELINES)
+CARRIER_MODELS = ("white", "ar", "matern")
+FITS = ("joint", "recursive")
 FORMATS = ("wav", "csv", "png", "npz", "mat")
 DEFAULT_OUT = "pad_out"
 MOST_LEVELS = 5
@@ -62,6 +64,12 @@ def _learned(value: Any) -> Learned:
     return Learned(**parse_options(value, Learned))
 
 
+def formats(value: Any) -> tuple[str, ...]:
+    """Each format once, in a fixed order, so that two ways of asking are the same setting."""
+    asked = several(choice(*FORMATS), 2 * len(FORMATS))(value)
+    return tuple(kind for kind in FORMATS if kind in asked)
+
+
 def _gaps(value: Any) -> Any:
     return or_word("nan", several(interval(_TIME), MOST_GAPS, least=0))(value)
 
@@ -90,17 +98,17 @@ class Settings:
     method: str = _option("map", choice(*METHODS), "map (default), ep, hmc, or a baseline: slp, hilbert.", MAIN, "NAME")
     write: tuple[str, ...] = _option(
         ("wav", "csv", "png"),
-        several(choice(*FORMATS), 2 * len(FORMATS)),
+        formats,
         "Any of wav, csv, png (the default), npz, mat. compare and spectrum have only csv and png.",
         MAIN,
         "FORMATS",
     )
 
     fit: str | None = _option(
-        None, choice("joint", "recursive"), "Estimate the envelopes together (joint, default) or in turn.", MODEL, "HOW"
+        None, choice(*FITS), "Estimate the envelopes together (joint, default) or in turn.", MODEL, "HOW"
     )
     carrier: str = _option(
-        "white", choice("white", "ar", "matern"), "The carrier's model: white (default), ar or matern.", MODEL, "MODEL"
+        "white", choice(*CARRIER_MODELS), "The carrier's model: white (default), ar or matern.", MODEL, "MODEL"
     )
     noise: float | str | None = _option(
         None, or_word(AUTO, number(1e-30, 1e30)), "Additive noise to explain away: its RMS, or auto.", MODEL, "RMS"

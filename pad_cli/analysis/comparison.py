@@ -74,10 +74,10 @@ def compare(
     run: Demodulate,
     warm_up: bool = True,
 ) -> Comparison:
-    if truth is not None and (truth.shape != samples.shape or truth.min() < 0 or not truth.any()):
-        if truth.shape == samples.shape:
-            raise InputError("the truth is negative somewhere, or zero throughout, so it is not an envelope")
+    if truth is not None and truth.shape != samples.shape:
         raise InputError(f"the truth has {len(truth)} samples, but the input has {len(samples)}")
+    if truth is not None and (truth.min() < 0 or not truth.any()):
+        raise InputError("the truth is negative somewhere, or zero throughout, so it is not an envelope")
     plans = {method: for_method(settings, method) for method in methods}
     # The baselines have no prior, so they take the time-scale that MAP has or learns.
     mode = run(samples, rate, for_method(settings, "map"))

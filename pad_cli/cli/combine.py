@@ -38,10 +38,11 @@ def combine(
     pad combine --envelope pad_out/talk.json --carrier pad_out/music.json -o chimaera.wav
     pad combine --envelope pad_out/talk.json --carrier noise -o vocoded.wav
     """
+    from pad_cli.io.records import is_record_name
     from pad_cli.jobs.combining import combine_files
 
     with console.reported_errors():
-        rebuilding = record is not None and record.suffix.lower() == ".json"
+        rebuilding = record is not None and is_record_name(record)
         if bool(record) == bool(envelope) or not (rebuilding or carrier):
             raise SettingsError("give a record (.json) to rebuild, or --envelope and --carrier")
         levels = parse_one(

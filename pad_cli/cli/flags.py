@@ -8,12 +8,12 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from pad_cli import units
-from pad_cli.settings import FORMATS, MAIN, METHODS, Option, options
+from pad_cli.settings import CARRIER_MODELS, FITS, FORMATS, MAIN, METHODS, Option, options
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 RUNNING = "Running"
-_WORDS = {"method": METHODS, "write": FORMATS, "carrier": ("white", "ar", "matern"), "fit": ("joint", "recursive")}
+_WORDS = {"method": METHODS, "write": FORMATS, "carrier": CARRIER_MODELS, "fit": FITS}
 
 
 def preset_names() -> list[str]:

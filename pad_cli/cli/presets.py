@@ -6,8 +6,6 @@ import typer
 
 from pad_cli.cli import console
 from pad_cli.cli.flags import preset_names
-from pad_cli.errors import SettingsError
-from pad_cli.units import nearest, shown
 
 
 def presets(
@@ -21,14 +19,12 @@ def presets(
     pad presets
     pad presets syllable > mine.yaml
     """
-    from pad_cli.io.presets import find_preset, read_preset
+    from pad_cli.io.presets import built_in_preset, read_preset
 
     names = preset_names()
     with console.reported_errors():
         if name is None:
             width = max(map(len, names))
-            console.show("\n".join(f"{n:{width}}  {read_preset(find_preset(n))['description']}" for n in names))
-        elif name.lower() in names:
-            console.show(find_preset(name).read_text(encoding="utf-8").rstrip())
+            console.show("\n".join(f"{n:{width}}  {read_preset(built_in_preset(n))['description']}" for n in names))
         else:
-            raise SettingsError(f"unknown preset {shown(name)}; {nearest(name, names)}")
+            console.show(built_in_preset(name).read_text(encoding="utf-8").rstrip())

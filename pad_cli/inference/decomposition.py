@@ -1,7 +1,7 @@
 """A fitted channel, from which any span of its envelopes, carrier and residual can be rendered."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +31,8 @@ class Decomposition:
     bank: Filterbank | None
     bands: list[Envelopes]
     timescales_s: list[float]
-    noise: list[float] = field(default_factory=list)
-    record: dict[str, Any] = field(default_factory=dict)
+    noise: list[float]
+    record: dict[str, Any]
 
     def render(self, start: int, stop: int) -> list[Parts]:
         samples = self.signal.fetch(start, stop)

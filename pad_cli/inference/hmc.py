@@ -14,7 +14,7 @@ from pad_cli.numerics.workspace import Workspace, spans
 from pad_cli.settings import Settings
 from pad_cli.units import format_seconds
 
-# One transition's cost for each node and envelope, measured on speech on one core of a 2025 server.
+# About one transition's cost for each node and envelope, on speech, on one core.
 _SECONDS_PER_NODE = 5e-7
 _LONGEST_S = 120.0
 # Neighbouring nodes move together, so diagnostics on every third one miss nothing.

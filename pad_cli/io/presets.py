@@ -26,20 +26,24 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
 
 
+def built_in_preset(name: str) -> Path:
+    names = preset_names()
+    if name.lower() not in names:
+        raise SettingsError(f"unknown preset {shown(name)}; {nearest(name, names)}")
+    return _FOLDER / f"{name.lower()}.yaml"
+
+
 def find_preset(preset: str | os.PathLike[str]) -> Path:
     """A built-in name comes before a file of that name, so that a script means the same in any folder."""
-    names = preset_names()
-    if isinstance(preset, str) and preset.lower() in names:
-        return _FOLDER / f"{preset.lower()}.yaml"
-    path = Path(preset)
-    if path.suffix or len(path.parts) > 1 or os.path.exists(path):
+    path, built_in = Path(preset), isinstance(preset, str) and preset.lower() in preset_names()
+    if not built_in and (path.suffix or len(path.parts) > 1 or os.path.exists(path)):
         return path
-    raise SettingsError(f"unknown preset {shown(str(preset))}; {nearest(str(preset), names)}")
+    return built_in_preset(str(preset))
 
 
 def read_preset(path: Path) -> dict[str, Any]:
     """The checked values of a YAML preset or of a record."""
-    content = records.as_preset(records.read_record(path)) if path.suffix.lower() == ".json" else _read_yaml(path)
+    content = records.as_preset(records.read_record(path)) if records.is_record_name(path) else _read_yaml(path)
     try:
         return parse_options(_with_labels(content, path.parent))
     except SettingsError as error:

@@ -8,6 +8,7 @@ from typing import Any
 from pad_cli.errors import SettingsError
 from pad_cli.io.bounded import read_small
 from pad_cli.settings import Settings, parse_options
+from pad_cli.version import __version__
 
 Record = dict[str, Any]
 
@@ -24,6 +25,14 @@ _NOT_REPEATED = ("start", "duration")
 def plain(value: Any) -> Any:
     """As it would be after a trip through a record."""
     return json.loads(json.dumps(asdict(value) if isinstance(value, Settings) else value))
+
+
+def is_record_name(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def head(command: str) -> Record:
+    return {"format": FORMAT, "pad_version": __version__, "command": command}
 
 
 def write_record(path: Path, record: Record) -> None:

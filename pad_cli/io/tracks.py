@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from pad_cli.analysis.mixing import Track
+from pad_cli.analysis.tables import level_names
 from pad_cli.errors import InputError, SettingsError
 from pad_cli.inference.channel import filterbank
 from pad_cli.io import records
 from pad_cli.io.audio import open_frames
-from pad_cli.result import track_names
 from pad_cli.settings import Settings
 
 _TRACK_WAV = re.compile(r"(.+)\.(envelope|carrier|residual|level[2-5])\.wav")
@@ -51,7 +51,7 @@ class Stored:
         return np.array([channel["offset"] for channel in self.record.get("channels", [{"offset": 0.0}])])
 
     def envelopes(self) -> list[Track]:
-        return [self.track(name) for name in track_names(self.settings)[: self.settings.envelopes]]
+        return [self.track(name) for name in level_names(self.settings)]
 
     def track(self, name: str) -> Track:
         wav = self.path.with_name(f"{self.path.stem}.{name}.wav")

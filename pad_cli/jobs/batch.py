@@ -17,7 +17,6 @@ from pad_cli.io.tables import write_rows
 from pad_cli.jobs import workers
 from pad_cli.jobs.job import Job, Outcome
 from pad_cli.numerics.workspace import available_cores
-from pad_cli.version import __version__
 
 SUMMARY, CORPUS_SPECTRUM = "summary.csv", "corpus.spectrum"
 _SUMMARY_HEADER = (
@@ -142,7 +141,7 @@ def write_corpus_spectrum(out: Path, outcomes: Sequence[Outcome], formats: Seque
     if "png" in formats:
         with whole_file(out / f"{CORPUS_SPECTRUM}.png") as path:
             plot_spectrum(path, f"Modulation spectrum of {len(found)} files", mean, spread)
-    head = {"format": records.FORMAT, "command": "corpus", "pad_version": __version__, "settings": found[0]["settings"]}
+    head = records.head("corpus") | {"settings": found[0]["settings"]}
     body = {"inputs": [record["input"] for record in found], "peak_hz": mean.peak_hz, **columns}
     with whole_file(out / f"{CORPUS_SPECTRUM}.json") as path:
         records.write_record(path, head | {"outputs": [f"{CORPUS_SPECTRUM}.{kind}" for kind in formats]} | body)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pad_cli.analysis import mixing
 from pad_cli.errors import InputError, OutputError, SettingsError
+from pad_cli.io.records import is_record_name
 from pad_cli.io.staging import whole_file
 from pad_cli.io.tracks import Stored, open_track
 from pad_cli.io.wav import wav_writer
@@ -32,7 +33,7 @@ def combine_files(
     if out.suffix.lower() != ".wav":
         raise SettingsError(f"out: {out} must end in .wav")
     with contextlib.ExitStack() as stack:
-        stored = {path: Stored.open(path, stack) for path in [*envelopes, Path(carrier or "")] if _is_record(path)}
+        stored = {path: Stored.open(path, stack) for path in [*envelopes, Path(carrier or "")] if is_record_name(path)}
         levels = [t for p in envelopes for t in (stored[p].envelopes() if p in stored else [open_track(p, stack)])]
         offset: np.ndarray | float = 0.0
         if carrier is None:
@@ -70,7 +71,3 @@ def combine_files(
         except OSError as error:
             raise OutputError(f"cannot write {out}: {error.strerror}; try another -o") from None
     return {"output": str(out), "duration_s": sound.frames / sound.rate, "peak": peak, "gain": float(gain)}
-
-
-def _is_record(path: Path) -> bool:
-    return path.suffix.lower() == ".json"

@@ -40,9 +40,9 @@ class Job:
     def outputs(self) -> list[str]:
         """The names of what it writes, but for the record."""
         if self.command == "synth":
-            tracks = dict.fromkeys(["envelope", *level_names(self.settings), "carrier"])
-            return [f"{self.stem}.wav", *(self.output(f"{track}.wav") for track in tracks)]
-        tracks = dict.fromkeys(track_names(self.settings) if "wav" in self.settings.write else ())
+            truths = dict.fromkeys(["envelope", *level_names(self.settings), "carrier"])
+            return [f"{self.stem}.wav", *(self.output(f"{track}.wav") for track in truths)]
+        tracks = track_names(self.settings) if "wav" in self.settings.write else []
         return [self.output(f"{t}.wav") for t in tracks] + [self.output(k) for k in self.settings.write if k != "wav"]
 
 

@@ -14,7 +14,7 @@ from pad_cli.io import records
 from pad_cli.io.audio import open_input
 from pad_cli.io.staging import staging_folder
 from pad_cli.jobs.job import Job, Outcome
-from pad_cli.settings import FORMATS
+from pad_cli.settings import formats
 
 
 class Standing(NamedTuple):
@@ -47,7 +47,7 @@ def standing(job: Job) -> Standing:
         if all(name in record["outputs"] and (job.folder / name).exists() for name in job.outputs):
             return Standing(job, record, [])
         kinds = {*job.settings.write, *records.settings_of(record).write}  # Asking for one more format loses none.
-        job = replace(job, settings=replace(job.settings, write=tuple(kind for kind in FORMATS if kind in kinds)))
+        job = replace(job, settings=replace(job.settings, write=formats(kinds)))
 
     # A run that was killed while it moved its files into place left its record in the staging folder.
     pending = _record_at(staging_folder(job.record_path) / job.record_path.name)

@@ -13,7 +13,6 @@ from pad_cli.jobs.job import Job, Outcome
 from pad_cli.jobs.planning import digest, options_of, standing
 from pad_cli.jobs.producers import PRODUCERS
 from pad_cli.numerics.workspace import Progress, Workspace
-from pad_cli.version import __version__
 
 
 def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> Outcome:
@@ -43,7 +42,7 @@ def _run(job: Job, threads: int, progress: Progress | None) -> Outcome:
         described = {"name": Path(job.name).name, "sha256": sha256.result(), **body.pop("input", {})}
         if _identity(job.source) != before:
             raise InputError(CHANGED)
-        head = {"format": records.FORMAT, "pad_version": __version__, "command": job.command}
+        head = records.head(job.command)
         made = {"settings": records.plain(job.settings), "options": options_of(job), "outputs": job.outputs}
         record = records.plain(head | {"input": described if job.source else None} | made | body)
         records.write_record(staging / job.record_path.name, record)

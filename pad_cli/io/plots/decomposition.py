@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pad_cli.analysis.tables import level_names
 from pad_cli.inference.envelopes import CENTRE, LOWER, UPPER, Envelopes
 from pad_cli.inference.power import NODES_PER_TIMESCALE
 from pad_cli.io.plots.canvas import CARRIER, COLUMNS, LEVELS, SOUND, Outline, Page, page, set_time_axis, time_unit
 from pad_cli.numerics.filterbank import erb_number
 from pad_cli.numerics.workspace import Span, spans
-from pad_cli.result import Fitted, track_names
+from pad_cli.result import Fitted
 from pad_cli.units import format_seconds
 
 _MOST_CHANNELS = 4
@@ -36,7 +37,7 @@ class Overview:
         reduced = []
         for channel, outlines in enumerate(self.outlines):
             if self.needs_tracks:
-                names = ["carrier", *track_names(self.fitted.settings)[: len(outlines) - 1]]
+                names = ["carrier", *level_names(self.fitted.settings)]
                 waves = list(itertools.accumulate((tracks[name][:, channel] for name in names), np.multiply))
                 if "residual" in tracks:
                     waves[-1] = waves[-1] + tracks["residual"][:, channel]
