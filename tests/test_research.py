@@ -134,6 +134,17 @@ def test_the_mean_spectrum_of_a_corpus(pad):
     assert pad.csv("pad_out/short.spectrum.csv")["frequency_hz"][0] >= 0.5
 
 
+@pytest.mark.parametrize("kind", ["csv", "png", "json"])
+def test_a_corpus_spectrum_replaces_only_pads_own_files(pad, kind):
+    pad.save("corpus/a.wav", 0.1 * tone(1))
+    mine = pad.folder / f"corpus.spectrum.{kind}"
+    mine.write_text("mine")
+    assert mine.name in pad("spectrum", "corpus", "-o", ".", status=1).err
+    assert mine.read_text() == "mine"
+    pad("spectrum", "corpus", "-o", ".", "--force")
+    assert "1 peaks" in pad("spectrum", "corpus", "-o", ".").out
+
+
 def test_the_api_prints_nothing_keeps_the_dtype_and_pickles(speech, capfd):
     fit = pad_cli.demodulate(np.stack([speech, speech], axis=1).astype(np.float32), RATE)
     copy = pickle.loads(pickle.dumps(fit))

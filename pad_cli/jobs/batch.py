@@ -92,11 +92,19 @@ def batch_files(out: Path, command: str, force: bool) -> list[Path]:
     marks = {SUMMARY: ",".join(_SUMMARY_HEADER[:3]).encode()}
     if command == "spectrum":
         marks |= {f"{CORPUS_SPECTRUM}.csv": ",".join(_SPECTRUM_HEADER).encode(), f"{CORPUS_SPECTRUM}.json": b'"corpus"'}
+    foreign = []
     for name, mark in marks.items():
         with contextlib.suppress(FileNotFoundError, NotADirectoryError), (out / name).open("rb") as file:
-            if not force and mark not in file.read(128):
-                raise OutputError(f"{out / name} is not one that pad keeps; give --force to replace it, or another -o")
-    return [out / name for name in marks]
+            if mark not in file.read(128):
+                foreign.append(out / name)
+    paths = [out / name for name in marks]
+    if command == "spectrum":  # A plot has no mark of its own. It is pad's if its record is beside it.
+        paths.append(plot := out / f"{CORPUS_SPECTRUM}.png")
+        if os.path.lexists(plot) and not plot.with_suffix(".json").exists():
+            foreign.append(plot)
+    if foreign and not force:
+        raise OutputError(f"{foreign[0]} is not one that pad keeps; give --force to replace it, or another -o")
+    return paths
 
 
 def write_summary(out: Path, outcomes: Sequence[Outcome], observer: Observer) -> None:
