@@ -36,7 +36,7 @@ class Parameters(NamedTuple):
     step_s: float
 
     @staticmethod
-    def of(length_scales_s: list[float], variances: list[float], step_s: float) -> "Parameters":
+    def of(length_scales_s: list[float], variances: list[float], step_s: float) -> Parameters:
         smoothness = np.exp(-step_s / np.array(length_scales_s))
         return Parameters(smoothness, variances * (1 - smoothness**2), 0.0, step_s)
 

@@ -54,7 +54,7 @@ class Sketch(NamedTuple):
     carrier: np.ndarray
 
     @staticmethod
-    def of(estimate: Estimate) -> "Sketch":
+    def of(estimate: Estimate) -> Sketch:
         step = max(len(estimate.carrier) // _SKETCH_POINTS, 1)
         starts = np.arange(0, len(estimate.carrier), step)
         extremes = [extreme.reduceat(estimate.carrier, starts) for extreme in (np.minimum, np.maximum)]

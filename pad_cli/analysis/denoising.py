@@ -59,7 +59,7 @@ class Denoiser:
     def spans(self) -> list[Span]:
         return spans(self.signal.frames, max(BLOCK_SAMPLES // self.size, 1) * self.size)
 
-    def following(self, unedited: Signal, work: Workspace) -> "Denoiser":
+    def following(self, unedited: Signal, work: Workspace) -> Denoiser:
         """With the noise's level measured all along the sound."""
         length, usual = _READING_FRAMES * self.size, self._noise_powers[self.size]
 

@@ -32,7 +32,7 @@ class Track:
         least = 2 * self.bank.margin if self.bank else 1  # Or most of the filtering would be of margins.
         return spans(self.frames, max(min(_BLOCK_VALUES // (self.bands * self.channels), 1 << 18), least))
 
-    def steady(self) -> "Track":
+    def steady(self) -> Track:
         """This track held at its RMS."""
         total = sum(np.square(self.read(*span), dtype=np.float64).sum(axis=0) for span in self.spans())
         return replace(self, read=lambda start, stop: np.tile(np.sqrt(total / self.frames), (stop - start, 1)))

@@ -108,7 +108,7 @@ def modulation_spectrum(
 
 
 def _added(parts: Sequence[_Powers]) -> _Powers:
-    return _Powers(*(np.sum(values, axis=0) for values in zip(*parts, strict=True)))
+    return _Powers._make(map(sum, zip(*parts, strict=True)))
 
 
 def _powers(lane: SpectrumLane, hertz: np.ndarray) -> _Powers:

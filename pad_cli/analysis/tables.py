@@ -93,7 +93,7 @@ class Table:
         return {"time_s": self.times(0, self.rows), **dict(zip(self.names, values, strict=True))}
 
     @cached_property
-    def _sources(self) -> list["_Source"]:
+    def _sources(self) -> list[_Source]:
         count = len(self.channels)
         before = np.zeros((count, len(self.channels[0]))) if self.before is None else self.before
         groups = [slice(0, count)] if self.settings.join_channels else [slice(k, k + 1) for k in range(count)]

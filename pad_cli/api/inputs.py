@@ -40,7 +40,7 @@ def given(sound: Sound, sample_rate: float | None, settings: Settings, copy: boo
 def of_array(samples: ArrayLike, sample_rate: float | None, settings: Settings, copy: bool = False) -> Recording:
     try:
         array, rate = np.asarray(samples), float(sample_rate)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("give an array of samples, and the sample rate as a number; or the path of a file") from None
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2) or not array.size:
         raise InputError(

@@ -3,12 +3,11 @@
 import inspect
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypedDict, TypeVar, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 # A number in seconds or hertz, or the text that the command line takes.
 Amount = float | str | None
 Amounts = Sequence[Any] | float | str | None
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class InputOptions(TypedDict, total=False):
@@ -87,7 +86,7 @@ class Options(ModelOptions, total=False):
     carrier: Literal["white", "ar", "matern", "auto"]
 
 
-def spelled_out(function: Function) -> Function:
+def spelled_out[Function: Callable[..., Any]](function: Function) -> Function:
     """Put the names behind `**options` into its signature, where a notebook's completion and help look."""
     *named, options = inspect.signature(function).parameters.values()
     (kind,) = get_args(options.annotation)

@@ -1,7 +1,5 @@
 """What every result can do in a notebook."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """A demodulation as arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -132,12 +130,12 @@ class Result(Presentable):
     def lowers(self) -> list[np.ndarray] | None:
         """The lower end of each level's 95% interval. A filter has none."""
         ends = self._rendered(Envelopes.render, "lower")
-        return ends and list(map(np.minimum, ends, self.envelopes))
+        return ends and list(map(np.minimum, ends, self.envelopes, strict=True))
 
     @cached_property
     def uppers(self) -> list[np.ndarray] | None:
         ends = self._rendered(Envelopes.render, "upper")
-        return ends and list(map(np.maximum, ends, self.envelopes))
+        return ends and list(map(np.maximum, ends, self.envelopes, strict=True))
 
     @property
     def lower(self) -> np.ndarray | None:

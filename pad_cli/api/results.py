@@ -1,7 +1,5 @@
 """The results of the functions other than `demodulate` and `cascade`."""
 
-from __future__ import annotations
-
 import html
 import os
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """What a command is, one input's work under it, and how that ended."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum

@@ -1,7 +1,5 @@
 """`pad vocode` and `pad denoise`."""
 
-from __future__ import annotations
-
 import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

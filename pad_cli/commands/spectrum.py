@@ -1,7 +1,5 @@
 """`pad spectrum`."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from functools import partial

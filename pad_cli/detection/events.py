@@ -20,7 +20,7 @@ class Spans(NamedTuple):
     probability: np.ndarray
     peak_s: np.ndarray | None = None
 
-    def chosen(self, which: np.ndarray | slice) -> "Spans":
+    def chosen(self, which: np.ndarray | slice) -> Spans:
         peak_s = None if self.peak_s is None else self.peak_s[which]
         return Spans(self.start_s[which], self.end_s[which], self.probability[which], peak_s)
 
@@ -36,7 +36,7 @@ class Columns(NamedTuple):
     rise_db_per_s: np.ndarray
     probability: np.ndarray
 
-    def later(self, seconds: float) -> "Columns":
+    def later(self, seconds: float) -> Columns:
         return self._replace(
             **{name: getattr(self, name) + seconds for name in ("start_s", "end_s", "peak_s", "rise_s")}
         )
@@ -56,7 +56,7 @@ class Tempo(NamedTuple):
 def batches(nodes: np.ndarray) -> Iterator[slice]:
     """Of rising node numbers, those that share a block."""
     bounds = [*np.flatnonzero(np.diff(nodes // BLOCK_NODES, prepend=-1)).tolist(), len(nodes)]
-    return map(slice, bounds[:-1], bounds[1:])
+    return map(slice, bounds[:-1], bounds[1:], strict=True)
 
 
 def band_envelopes(bands: Sequence[Envelopes], start: int, stop: int) -> np.ndarray:

@@ -68,7 +68,7 @@ class Speech(NamedTuple):
     lanes: Sequence[Lane]
 
     @staticmethod
-    def of(signal: Signal, lanes: Sequence[Lane], timescale_s: float, work: Workspace) -> "Speech":
+    def of(signal: Signal, lanes: Sequence[Lane], timescale_s: float, work: Workspace) -> Speech:
         """An envelope is the local power less the noise. A full fit finds no more syllables, in five times the time."""
         grid = lanes[0].grid
         per_timescale = timescale_s / grid.step_s

@@ -35,7 +35,7 @@ class Sound(NamedTuple):
     survey: Grid | None = None
 
     @staticmethod
-    def as_it_is(signal: Signal, work: Workspace) -> "Sound":
+    def as_it_is(signal: Signal, work: Workspace) -> Sound:
         return Sound(signal, functools.cache(lambda grid: pool_signal(signal, grid, work, "reading").normalised(0.0)))
 
     @property

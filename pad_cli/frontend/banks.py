@@ -54,7 +54,7 @@ class Filterbank(ABC):
         return SCALES[self.spacing].hertz((places[1:] + places[:-1]) / 2)
 
     @property
-    def as_one(self) -> "Filterbank":
+    def as_one(self) -> Filterbank:
         """One flat band over its whole range."""
         return Complementary((self.low_hz, self.high_hz), "erb", self.rate)
 

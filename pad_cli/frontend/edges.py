@@ -37,10 +37,10 @@ class Edges(NamedTuple):
     coverage: np.ndarray
     power: np.ndarray
 
-    def chosen(self, which: np.ndarray | slice) -> "Edges":
+    def chosen(self, which: np.ndarray | slice) -> Edges:
         return Edges(*(part[which] for part in self))
 
-    def between(self, start: int, stop: int) -> "Edges":
+    def between(self, start: int, stop: int) -> Edges:
         """Those that touch a span of nodes."""
         return self.chosen(slice(*np.searchsorted(self.nodes, [start - 1, stop])))
 

@@ -52,7 +52,7 @@ class Lane:
     log_gain: float = 0.0
 
     @staticmethod
-    def of(signal: Signal, grid: Grid, work: Workspace, unit: float | None = None, exponent: float = 2.0) -> "Lane":
+    def of(signal: Signal, grid: Grid, work: Workspace, unit: float | None = None, exponent: float = 2.0) -> Lane:
         """For a signal that has no offset."""
 
         @functools.cache
@@ -62,7 +62,7 @@ class Lane:
 
         return Lane(signal, grid, pool, signal.rate, exponent=exponent, unit=unit)
 
-    def on(self, grid: Grid) -> "Lane":
+    def on(self, grid: Grid) -> Lane:
         return self if grid == self.grid else replace(self, grid=grid, edges=None)
 
     @property

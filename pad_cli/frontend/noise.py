@@ -53,7 +53,7 @@ class Noise(NamedTuple):
     doubt: str | None = None
 
     @staticmethod
-    def white(rms: float, rate: float) -> "Noise":
+    def white(rms: float, rate: float) -> Noise:
         return Noise(np.array([0, rate / 2]), np.full(2, 2 * rms**2 / rate))
 
     @property

@@ -73,7 +73,7 @@ class Power:
         around = bridge(np.maximum(power, floor_under(power, per_timescale)), ~in_gap, per_timescale)
         return Nodes(np.where(in_gap, 1.0, coverage), np.where(in_gap, around, power))
 
-    def normalised(self, offset: float) -> "Power":
+    def normalised(self, offset: float) -> Power:
         """About this offset, and scaled by the whole recording's RMS."""
         total = count = 0.0
         for span in spans(self.grid.nodes, _BLOCK_NODES):

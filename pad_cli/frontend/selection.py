@@ -30,8 +30,8 @@ class Recording:
     channels: Sequence[Signal]
     first: int = 0
     warnings: list[str] = field(default_factory=list)
-    noise: "Recording | None" = None
-    lead: "Recording | None" = None
+    noise: Recording | None = None
+    lead: Recording | None = None
 
     @property
     def rate(self) -> float:

@@ -122,4 +122,6 @@ class Hilbert(Baseline):
             )
             return Envelopes(grid, fit_windows(grid, margin, partial(solve, scaled), work, "fitting")[0], scale)
 
-        return list(map(envelopes, split.magnitudes(grid, self.exponent), (lane.scale for lane in split.lanes)))
+        return list(
+            map(envelopes, split.magnitudes(grid, self.exponent), (lane.scale for lane in split.lanes), strict=True)
+        )

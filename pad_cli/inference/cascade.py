@@ -112,7 +112,7 @@ def _fit_jointly(
         if model.coupling is Coupling.PRODUCT:
             posterior, start = product_of_levels(broken, model.link, seen.factors, weights, ridge), _ratios(start)
         else:
-            floors = list(map(_floor, np.exp(start), weights, per_timescale[1:]))
+            floors = list(map(_floor, np.exp(start), weights, per_timescale[1:], strict=False))
             posterior = tied_envelopes(broken, seen.factors, floors, weights, ridge)
         mode = find_mode(posterior, model.link.inverse(start))
         curves, report = solver.curves(posterior, mode, window)

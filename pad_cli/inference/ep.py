@@ -188,7 +188,7 @@ def matern_carrier_ep(posterior: CarrierPosterior, sites: Sites, core: slice) ->
 
     def tilting(around: Gaussians, guess: np.ndarray) -> tuple[Gaussians, np.ndarray]:
         spread = around.variance + noise
-        x, c = map(Gaussians, around.mean, spread)  # The chains' values plus the two noise terms.
+        x, c = map(Gaussians, around.mean, spread, strict=True)  # The chains' values plus the two noise terms.
         factor = Energy(floor.count, floor.energy + samples**2 / c.variance)
         tilted = factor.tilt(x, guess[posterior.ENVELOPE], cross=samples * c.mean / c.variance)
         mean = np.stack([tilted.moments.mean, np.where(present, samples * tilted.inverse.mean, c.mean)])

@@ -1,7 +1,5 @@
 """Sampling the envelopes' posterior (Turner and Sahani 2007, section 4), preconditioned by Laplace's approximation."""
 
-from __future__ import annotations  # Or the annotations would import numpy.random on every run.
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

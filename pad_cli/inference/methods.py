@@ -128,7 +128,7 @@ class Solver:
     intervals: bool = True
 
     @property
-    def by_mode(self) -> "Solver":
+    def by_mode(self) -> Solver:
         """For a fit that another only starts from."""
         return replace(self, method=Laplace(), intervals=False)
 

@@ -13,7 +13,7 @@ class Sampling:
     accepted: float
     transitions: int
 
-    def __add__(self, other: "Sampling") -> "Sampling":
+    def __add__(self, other: Sampling) -> Sampling:
         return Sampling(
             max(self.r_hat, other.r_hat),
             min(self.ess, other.ess),
@@ -39,10 +39,10 @@ class Report:
     observed: float = 0.0
     expected: float = 0.0
 
-    def with_energy(self, constant: float) -> "Report":
+    def with_energy(self, constant: float) -> Report:
         return replace(self, free_energy=tuple(energy + constant for energy in self.free_energy))
 
-    def __add__(self, other: "Report") -> "Report":
+    def __add__(self, other: Report) -> Report:
         energies = [energy for energy in (self.free_energy, other.free_energy) if energy]
         sweeps = max(map(len, energies), default=0)
         return Report(

@@ -4,8 +4,6 @@ The mass matrix is Σ⁻¹, which is the same as sampling in coordinates whitene
 exact rotation, and only Φ is integrated in steps (split HMC). Σ is needed only to draw from and to multiply by.
 """
 
-from __future__ import annotations  # Or the annotations would import numpy.random on every run.
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol

@@ -26,7 +26,7 @@ class Window(NamedTuple):
     core: slice
 
     @staticmethod
-    def whole(start: int, stop: int) -> "Window":
+    def whole(start: int, stop: int) -> Window:
         return Window(start, stop, slice(0, stop - start))
 
 

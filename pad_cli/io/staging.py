@@ -43,7 +43,7 @@ def staged(target: Path, wait: bool = True) -> Iterator[Path]:
                 folder.mkdir()
             lock.acquire()
             break
-        except (FileNotFoundError, FileExistsError, PermissionError):  # Windows says the last while it removes one.
+        except FileNotFoundError, FileExistsError, PermissionError:  # Windows says the last while it removes one.
             if not attempts_left:
                 raise
     try:

@@ -55,7 +55,7 @@ class Stored:
     stack: contextlib.ExitStack
 
     @staticmethod
-    def open(path: Path, stack: contextlib.ExitStack) -> "Stored":
+    def open(path: Path, stack: contextlib.ExitStack) -> Stored:
         record = records.read_record(path)
         if record["command"] not in ("demodulate", "cascade", "synth"):
             raise InputError(f"{path}: a record of {record['command']} has no envelope and carrier")

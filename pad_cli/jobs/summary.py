@@ -41,7 +41,7 @@ def _is_own_summary(path: Path) -> bool:
             whole = all(len(row) == len(header) and row[1:2] in (["done"], ["skipped"], ["failed"]) for row in rows)
     except PermissionError:
         raise OutputError(f"{path} is open in another program, or locked; close it, and run again") from None
-    except (OSError, csv.Error):
+    except OSError, csv.Error:
         return False
     return whole and header[:3] == list(_FIRST_COLUMNS) and set(header) <= known
 

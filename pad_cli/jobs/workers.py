@@ -22,7 +22,7 @@ from pad_cli.io.staging import NEW_RECORD, staged, staging_folder
 from pad_cli.jobs.running import run_job
 from pad_cli.numerics.workspace import available_cores
 
-Outcomes = Generator[tuple[int, Outcome], None, None]
+Outcomes = Generator[tuple[int, Outcome]]
 _DIED = "its worker died, perhaps for want of memory; run again with fewer --jobs"
 _CONNECT_S = 15
 # On Windows, Ctrl-C does not end a wait for several pipes at once.
@@ -67,7 +67,7 @@ def in_pool(jobs: Sequence[Job], size: int) -> Outcomes:
                 process, index = busy[connection]
                 try:
                     message = connection.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     retire(connection)
                     yield index, Outcome.failure(jobs[index], _DIED)
                     continue

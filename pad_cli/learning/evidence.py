@@ -70,7 +70,7 @@ class _Spectrum(NamedTuple):
     density: np.ndarray
     counts: np.ndarray
 
-    def below(self, limit_hz: float) -> "_Spectrum":
+    def below(self, limit_hz: float) -> _Spectrum:
         kept = max(int(np.searchsorted(self.hertz, limit_hz, side="right")), 4)
         return _Spectrum(*(part[:kept] for part in self))
 

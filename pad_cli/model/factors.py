@@ -62,7 +62,7 @@ class Energy(Factor):
     def _values(self) -> tuple[np.ndarray, np.ndarray, float, np.ndarray | float]:
         return self.count, self.energy, self.exponent, self.noise
 
-    def over(self, nodes: slice) -> "Energy":
+    def over(self, nodes: slice) -> Energy:
         noise = np.broadcast_to(self.noise, self.count.shape)
         return Energy(self.count[nodes], self.energy[nodes], self.exponent, noise[nodes])
 

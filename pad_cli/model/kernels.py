@@ -30,13 +30,13 @@ class Matern:
     variance: float
 
     @staticmethod
-    def from_length_scale(order: int, length_scale_s: float, variance: float) -> "Matern":
+    def from_length_scale(order: int, length_scale_s: float, variance: float) -> Matern:
         return Matern(order, math.sqrt(2 * order - 1) / length_scale_s, variance)
 
     @staticmethod
     def from_timescale(
         order: int, timescale_s: float, information: float, length_scale_s: float | None = None
-    ) -> "Matern":
+    ) -> Matern:
         """The prior under which modulation of this period passes at half gain: S(2π/T) = 1 / information.
 
         `information` is the likelihood's Fisher information per second.
@@ -49,7 +49,7 @@ class Matern:
         return Matern(order, unit.decay, 1 / (information * float(unit.spectrum(cutoff))))
 
     @staticmethod
-    def flat(order: int) -> "Matern":
+    def flat(order: int) -> Matern:
         return Matern(order, _FLAT_DECAY_HZ, _FLAT_VARIANCE)
 
     @property

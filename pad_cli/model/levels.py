@@ -66,14 +66,14 @@ class Level:
         chain = self.prior.chain(step_s)
         return chain.broken(breaks, self.jump) if len(breaks) else chain
 
-    def deflated(self, dispersion: float) -> "Level":
+    def deflated(self, dispersion: float) -> Level:
         """The same response, with `dispersion` times fewer independent observations."""
         if self.fixed or dispersion == 1:
             return self
         prior = self.prior if self.is_flat else replace(self.prior, variance=self.prior.variance * dispersion)
         return replace(self, prior=prior, information=self.information / dispersion, ridge=self.ridge / dispersion)
 
-    def flattened(self) -> "Level":
+    def flattened(self) -> Level:
         return replace(self, prior=Matern.flat(self.prior.order), basis=Basis.FLAT)
 
 

@@ -66,7 +66,7 @@ class Posterior:
     ridge: tuple[float, ...] = ()
 
     @staticmethod
-    def of_one(chain: Chain, link: Link, factors: Mapping[str, Factor], ridge: float = 0.0) -> "Posterior":
+    def of_one(chain: Chain, link: Link, factors: Mapping[str, Factor], ridge: float = 0.0) -> Posterior:
         """One envelope, with these factors on it."""
         sites = {name: Site(np.ones(1), factor) for name, factor in factors.items()}
         return Posterior(chain, link, sites, (next(iter(sites)),), ridge=(ridge,) if ridge else ())

@@ -1,7 +1,5 @@
 """Drawing a signal from a model, with its true envelopes and carrier."""
 
-from __future__ import annotations  # Or the annotations would import numpy.random on every run.
-
 import math
 from dataclasses import dataclass
 

@@ -12,11 +12,10 @@ import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # A size that compiled code knows as a constant, so that it can unroll loops: a tuple's length is part of its type.
 Size = tuple[int, ...]
 
@@ -37,13 +36,13 @@ def scratch(count: int) -> np.ndarray:
     return np.empty(count)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled loops call this function. It stays an ordinary function for Python."""
     _unregistered.append(function)
     return function
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Run this function as machine code."""
     dispatcher = None
 
@@ -118,7 +117,7 @@ def _compile(load_or_compile: Callable[[Any], Any], dispatcher: Any, lock: Path,
     with filelock.FileLock(lock):
         try:
             return load_or_compile(signature)
-        except (pickle.UnpicklingError, EOFError):  # A damaged file. Without its index, the loop is compiled again.
+        except pickle.UnpicklingError, EOFError:  # A damaged file. Without its index, the loop is compiled again.
             for index in Path(dispatcher.stats.cache_path).glob(f"*.{dispatcher.__name__}-*.nbi"):
                 index.unlink()
         except OSError:  # It was compiled, and is found now, but could not be stored.

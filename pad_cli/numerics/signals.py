@@ -22,7 +22,7 @@ class Signal:
     has_gaps: bool = False
 
     @staticmethod
-    def holding(samples: np.ndarray, rate: float) -> "Signal":
+    def holding(samples: np.ndarray, rate: float) -> Signal:
         return Signal(len(samples), rate, lambda start, stop: samples[start:stop])
 
     @property
@@ -51,13 +51,13 @@ class Signal:
         missing[max(-start, 0) : max(self.frames - start, 0)] = False
         return missing
 
-    def in_memory(self) -> "Signal":
+    def in_memory(self) -> Signal:
         return replace(Signal.holding(self.fetch(0, self.frames), self.rate), has_gaps=self.has_gaps)
 
-    def excerpt(self, start: int, stop: int) -> "Signal":
+    def excerpt(self, start: int, stop: int) -> Signal:
         return replace(self, frames=stop - start, fetch=lambda first, last: self.fetch(start + first, start + last))
 
-    def without(self, gaps: Sequence[Span] | np.ndarray) -> "Signal":
+    def without(self, gaps: Sequence[Span] | np.ndarray) -> Signal:
         """This signal with the given spans missing."""
         edges = np.array(gaps, dtype=np.int64).reshape(-1, 2)
 

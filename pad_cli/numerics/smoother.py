@@ -9,8 +9,6 @@ Each node must wait for the one before, so the loops are ordered to keep that wa
 taken before the last site's update and not after it, while the processor is still dividing.
 """
 
-from __future__ import annotations  # Or the annotations would import numpy.random on every run.
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple

@@ -14,12 +14,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from io import BufferedRandom
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-Item = TypeVar("Item")
-Product = TypeVar("Product")
 Span = tuple[int, int]
 Progress = Callable[[str, float], None]
 
@@ -47,7 +44,7 @@ _thread = _Thread()
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _release_memory() -> None:
@@ -94,14 +91,16 @@ class Workspace:
     def close(self) -> None:
         self._finalise()
 
-    def map(self, function: Callable[[Item], Product], items: Sequence[Item], stage: str = "") -> Iterator[Product]:
+    def map[Item, Product](
+        self, function: Callable[[Item], Product], items: Sequence[Item], stage: str = ""
+    ) -> Iterator[Product]:
         """function(item) for each item in order, with only a few under way at a time."""
         for done, product in enumerate(self._ahead(function, items), 1):
             yield product
             if stage and self.progress and not _thread.is_pooled:
                 self.progress(stage, done / len(items))
 
-    def _ahead(self, function: Callable[[Item], Product], items: Sequence[Item]) -> Iterator[Product]:
+    def _ahead[Item, Product](self, function: Callable[[Item], Product], items: Sequence[Item]) -> Iterator[Product]:
         if self.threads == 1 or len(items) == 1 or _thread.is_pooled:
             yield from map(function, items)
             return
@@ -159,11 +158,11 @@ class Spool:
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def __reduce__(self) -> tuple[Callable[[np.ndarray], "Spool"], tuple[np.ndarray]]:
+    def __reduce__(self) -> tuple[Callable[[np.ndarray], Spool], tuple[np.ndarray]]:
         return Spool.holding, (self.read(0, len(self)),)
 
     @staticmethod
-    def holding(rows: np.ndarray) -> "Spool":
+    def holding(rows: np.ndarray) -> Spool:
         spool = Spool(Workspace())
         spool.append(rows)
         return spool

@@ -109,7 +109,7 @@ class Learned:
     carrier_length_scale_s: float | None = _option(None, period, "")
     carrier_ar: tuple[float, ...] | None = _option(None, several(number(-1e9, 1e9), 65), "")
     sample_rate: float | None = _option(None, hertz, "")
-    bands: tuple["Learned", ...] | None = _option(None, several(lambda band: _learned(band), MOST_BANDS), "")
+    bands: tuple[Learned, ...] | None = _option(None, several(lambda band: _learned(band), MOST_BANDS), "")
 
 
 def _learned(value: Any) -> Learned:

@@ -77,7 +77,7 @@ class Fitted(Fit):
     channels: Sequence[Decomposition]
 
     @staticmethod
-    def of(recording: Recording, settings: Settings, work: Workspace, intervals: bool = True) -> "Fitted":
+    def of(recording: Recording, settings: Settings, work: Workspace, intervals: bool = True) -> Fitted:
         """Without `intervals`, it has no table and no plot, and cannot be a cascade."""
         plans = _plans(recording, settings, intervals)
         channels = [
@@ -85,7 +85,9 @@ class Fitted(Fit):
             for (signal, noise_source), plan in zip(recording.channels_with_noise, plans, strict=True)
         ]
         rate = table_rate(settings, min(channel.timescales_s[0] for channel in channels), recording.rate)
-        before = np.array(list(map(_rms_before, recording.lead.channels, channels))) if recording.lead else None
+        before = (
+            np.array(list(map(_rms_before, recording.lead.channels, channels, strict=True))) if recording.lead else None
+        )
         table = Table([channel.envelopes for channel in channels], settings, rate, recording.start_s, before)
         table.check()
         widths = dict.fromkeys([*settings.level_names, "carrier"], len(channels) * (settings.bands or 1))

@@ -28,7 +28,7 @@ def open_source(path: Path, file: FileIO, header: Header, stack: contextlib.Exit
     name = str(path) if sys.platform == "win32" else os.fsencode(path)
     try:
         sound = soundfile.SoundFile(_Repaired(file, header.repair) if header.repair else name)
-    except (soundfile.LibsndfileError, TypeError):  # soundfile wants to be told the format of any file named .raw.
+    except soundfile.LibsndfileError, TypeError:  # soundfile wants to be told the format of any file named .raw.
         return None
     lock = threading.Lock()
 

@@ -12,7 +12,7 @@ def read_textgrid(lines: Sequence[str], name: str | None) -> list[Stretch]:
 
     try:
         grid = textgrid_io.parseTextgridStr("\n".join(lines).lstrip() + "\n", includeEmptyIntervals=True)
-    except (errors.PraatioException, ValueError, IndexError):
+    except errors.PraatioException, ValueError, IndexError:
         raise ValueError("not a whole TextGrid; open it in Praat, and choose Save as text file") from None
     tiers = [tier for tier in grid["tiers"] if tier["class"] == "IntervalTier"]
     if not tiers:

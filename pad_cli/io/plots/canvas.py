@@ -109,7 +109,7 @@ class Outline:
         self.low, self.high = np.full((2, -(-frames // self.width)), [[np.inf], [-np.inf]])
 
     @staticmethod
-    def of(samples: np.ndarray) -> "Outline":
+    def of(samples: np.ndarray) -> Outline:
         outline = Outline(len(samples))
         outline.add(0, *outline.reduce(0, samples))
         return outline
