@@ -17,8 +17,19 @@ import pad_cli
 from pad_cli.io import staging, tables
 
 WAVS = ("--write", "wav,csv")
-# Slow enough to be caught in the act.
-SLOW = ("--carrier", "matern", "--method", "ep", *WAVS)
+# Python runs this as it starts. Once a process has written so many tables, it waits before the next for leave to go on.
+_HOLD = """
+import os, sys, time
+tables = set()
+def hold(event, given):
+    if event == "open" and os.path.dirname(path := str(given[0])).endswith(".part") and path.endswith("csv"):
+        tables.add(path)
+        if len(tables) > {written}:
+            open(f"held.{{os.getpid()}}", "w").close()
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+sys.addaudithook(hold)
+"""
 
 
 def _wait_for(condition):
@@ -32,6 +43,24 @@ def _wait_for(condition):
 def corpus(pad, speech):
     for index in range(4):
         pad.save(f"corpus/{index}.wav", speech[index * 30000 :][:64000])
+
+
+@pytest.fixture
+def held_batch(pad, corpus):
+    """Starts a batch, and returns when each of its processes stands still halfway through writing a result."""
+
+    def start(jobs, written, **options):
+        (site := pad.folder / "site").mkdir()
+        (site / "sitecustomize.py").write_text(_HOLD.format(written=written))
+        path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+        process = pad.start(
+            "demodulate", "corpus", *WAVS, "--jobs", jobs, env=os.environ | {"PYTHONPATH": path}, **options
+        )
+        _wait_for(lambda: len(list(pad.folder.glob("held.*"))) == jobs)
+        return process
+
+    yield start
+    (pad.folder / "go").touch()
 
 
 def _workers(process):
@@ -57,16 +86,15 @@ def _stop(process, how):
 @pytest.mark.parametrize(
     ("how", "status"), [("SIGINT", 130), pytest.param("SIGTERM", 143, marks=needs_posix("SIGTERM")), ("SIGKILL", None)]
 )
-def test_a_stopped_batch_leaves_nothing_half_written_and_resumes(pad, corpus, jobs, how, status):
+def test_a_stopped_batch_leaves_nothing_half_written_and_resumes(pad, held_batch, jobs, how, status):
     apart = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {"start_new_session": True}
-    process = pad.start("demodulate", "corpus", *SLOW, "--jobs", jobs, **apart)
-    _wait_for(staging.staging_folder(pad.folder / "pad_out/2.json").exists)
+    process = held_batch(jobs, written=1, **apart)
     _stop(process, how)
-    assert b"Traceback" not in process.communicate(timeout=30)[1]
+    assert b"Traceback" not in process.communicate(timeout=100)[1]
     assert process.returncode == status if status else process.returncode
     left = [name for name in pad.files() if status or not name.startswith(".")]
     assert left and all(f"{name.split('.')[0]}.json" in left for name in left)
-    assert "skipped" in pad("demodulate", "corpus", *SLOW).out
+    assert f"{jobs} skipped" in pad("demodulate", "corpus", *WAVS).out
     assert len(pad.files()) == 4 * 5 + 1
 
 
@@ -98,10 +126,10 @@ def test_a_stop_while_files_are_moved_into_place(pad, talk, monkeypatch, moved, 
     assert pad.files().keys() == before.keys()
 
 
-def test_a_dead_worker_costs_one_file(pad, corpus):
-    process = pad.start("demodulate", "corpus", *SLOW, "--jobs", 2, stdout=subprocess.PIPE)
-    _wait_for(lambda: len(list(pad.folder.glob("pad_out/.*.part"))) == 2)
+def test_a_dead_worker_costs_one_file(pad, held_batch):
+    process = held_batch(2, written=0, stdout=subprocess.PIPE)
     _workers(process)[0].kill()
+    (pad.folder / "go").touch()
     out, err = process.communicate(timeout=100)
     assert b"3 done, 1 failed" in out and b"worker died" in err
     assert len(pad.files()) == 3 * 5 + 1
@@ -159,6 +187,7 @@ def test_an_output_folder_that_cannot_be_made(pad, talk):
 @pytest.mark.parametrize("frames", [100, 48000])
 def test_an_input_that_changes_during_the_run(pad, talk, monkeypatch, frames):
     write_table = tables.write_table
+    os.utime(pad.folder / "talk.wav", (1e9, 1e9))  # Or both writes could fall in one tick of the file system's clock.
 
     def meddling(*arguments):
         pad.save("talk.wav", talk[::-1][:frames], subtype="PCM_16")

@@ -183,6 +183,6 @@ def total(count):
     return sum(Workspace(2).map(abs, range(count)))
 total(100)
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.apply_async(total, [10]).get(20))
+    print(pool.apply_async(total, [10]).get(100))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "45\n"
