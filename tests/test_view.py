@@ -10,7 +10,8 @@ import sys
 import numpy as np
 import pytest
 from conftest import WINDOWS, needs_posix
-from reference import RATE, notes, snr, times
+from reference import RATE, decibels, notes, snr, times
+from scipy import stats
 
 import pad_cli
 
@@ -21,6 +22,28 @@ const start = AudioBufferSourceNode.prototype.start;
 AudioBufferSourceNode.prototype.start = function (...given) {
   window.heard.push({ rate: this.buffer.sampleRate, samples: Array.from(this.buffer.getChannelData(0)) });
   start.apply(this, given);
+};
+"""
+# So are the charts, by the name of their place, and the rectangles on each canvas since it was last cleared.
+_WATCH = """
+window.charts = {};
+let library;
+Object.defineProperty(window, "uPlot", {
+  get: () => library,
+  set(real) {
+    library = new Proxy(real, { construct: (_, given) => (charts[given[2].id] = new real(...given)) });
+  },
+});
+const drawing = CanvasRenderingContext2D.prototype, { clearRect, fillRect } = drawing;
+drawing.clearRect = function (...given) { this.boxes = []; clearRect.apply(this, given); };
+drawing.fillRect = function (...given) { this.boxes?.push(given); fillRect.apply(this, given); };
+"""
+# Sound whose time passes only when a test sets `audioTime`.
+_STOPPED_CLOCK = """
+window.audioTime = 10;
+window.AudioContext = class extends OfflineAudioContext {
+  constructor() { super(1, 1, 48000); }
+  get currentTime() { return audioTime; }
 };
 """
 
@@ -42,13 +65,14 @@ def show(browser, tmp_path):
     """Opens a page. It must raise no error, and ask the network for nothing."""
     faults, pages = [], []
 
-    def opened(html, **options):
+    def opened(html, script="", **options):
         page = browser.new_page(**options)
         pages.append(page)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-        page.add_init_script(_EAVESDROP)
+        page.set_default_timeout(100_000)
+        page.add_init_script(_EAVESDROP + _WATCH + script)
         (tmp_path / "page.html").write_text(html, encoding="utf-8")
         page.goto((tmp_path / "page.html").as_uri())
         page.frames[-1].wait_for_selector("#command:has-text('pad')")
@@ -76,11 +100,31 @@ def _in_view(page):
 
 
 def _heard(page, count):
-    for _ in range(100):
-        if page.evaluate("heard.length") >= count:
-            break
-        page.wait_for_timeout(20)
+    page.wait_for_function("count => heard.length >= count", arg=count)
     return np.array(page.evaluate(f"heard[{count - 1}].samples"))
+
+
+def _drawn(page, expression):
+    """Of the charts, once they have been painted."""
+    return page.evaluate(f"async () => {{ await new Promise(requestAnimationFrame); return {expression}; }}")
+
+
+def _curves(page, colour):
+    """The lines of a colour that are drawn over the waveform, as (lines, columns)."""
+    wanted = f"getComputedStyle(document.body).getPropertyValue('--{colour}').trim()"
+    lines = _drawn(page, f"charts.wave.data.filter((_, k) => k && charts.wave.series[k].stroke() === {wanted})")
+    return np.array([line for line in lines if any(line)])
+
+
+def _in_columns(page, values, extreme=np.maximum):
+    """What a chart of the whole sound should draw of these."""
+    size = round(np.diff(_drawn(page, "charts.wave.data[0]"))[0] * RATE)
+    return extreme.reduceat(values, np.arange(0, len(values), size))
+
+
+def _playhead_s(page):
+    left = _drawn(page, "document.querySelector('#wave .playhead').style.left")
+    return np.interp(float(left.removesuffix("%")), [0, 100], _in_view(page))
 
 
 def _likeness_db(truth, heard):
@@ -92,8 +136,9 @@ def test_it_zooms_to_single_samples_and_pans_by_wheel_drag_keys_and_overview(sho
     box = page.locator("#wave .u-over").bounding_box()
     middle = box["x"] + box["width"] / 2, box["y"] + 50
     page.mouse.move(box["x"] + box["width"] / 3, middle[1])
+    page.evaluate("addEventListener('wheel', () => { window.wheeled = true; })")
     page.mouse.wheel(0, -np.log(3) / 0.003)
-    page.wait_for_timeout(100)
+    page.wait_for_function("() => window.wheeled")
     assert _in_view(page) == pytest.approx([2 / 3, 5 / 3], abs=0.02)
     page.mouse.move(*middle)
     page.mouse.down()
@@ -112,54 +157,105 @@ def test_it_zooms_to_single_samples_and_pans_by_wheel_drag_keys_and_overview(sho
 
 def test_the_slider_shows_the_envelope_that_its_command_gives(show, html, clip):
     page = show(html)
-    before = page.locator("#wave").screenshot()
     page.focus("#slider")
     for _ in range(4):
         page.keyboard.press("ArrowLeft")
     page.check("[value=sharp]")
     assert page.text_content("#command") == "pad demodulate sound.wav --timescale 13ms --edges sharp"
-    assert page.locator("#wave").screenshot() != before
     page.check("[value=carrier]")
     page.click("#play")
     fit = pad_cli.demodulate(clip, RATE, timescale="13ms", edges="sharp")
     assert _likeness_db(fit.carrier, _heard(page, 1)) > 25
+    upper, lower, centre = _curves(page, "envelope")
+    assert snr(_in_columns(page, fit.envelope), centre) > 35
+    assert snr(_in_columns(page, fit.upper), upper) > 35
+    assert snr(_in_columns(page, fit.lower, np.minimum), lower) > 35
     page.locator("#wave .u-over").hover(position={"x": 200, "y": 50})
-    time_s, _, envelope = (float(n) for n in re.findall(r"-?[\d.]+(?:e-\d+)?", page.text_content("#readout"))[:3])
-    assert envelope == pytest.approx(fit.envelope[round(time_s * RATE)], rel=0.1)
+    time_s, _, *read = (float(n) for n in re.findall(r"-?[\d.]+(?:e-\d+)?", page.text_content("#readout"))[:5])
+    assert read == pytest.approx([end[round(time_s * RATE)] for end in (fit.envelope, fit.lower, fit.upper)], rel=0.1)
     page.check("#auto")
     assert page.text_content("#command").endswith("--timescale auto")
 
 
 def test_switching_the_sound_keeps_the_place_and_nothing_is_loud(show, html, clip):
-    page = show(html)
+    page = show(html, _STOPPED_CLOCK)
     page.keyboard.press(" ")
     assert _likeness_db(pad_cli.combine(pad_cli.demodulate(clip, RATE)) - clip.mean(), _heard(page, 1)) > 15
-    page.wait_for_timeout(400)
-    first = page.locator("#wave .playhead").bounding_box()["x"]
+    page.evaluate("audioTime += 0.5")
+    assert _playhead_s(page) == pytest.approx(0.5, abs=0.001)
     page.uncheck("#level3")
     levelled = _heard(page, 2)
-    assert len(clip) / 4 < len(levelled) < len(clip) - 0.2 * RATE
+    assert len(levelled) == len(clip) - RATE // 2
     cascade = pad_cli.cascade(clip, RATE)
-    assert _likeness_db((cascade.envelopes[0] * cascade.carrier)[-len(levelled) :], levelled) > 18
+    assert _likeness_db((cascade.envelopes[0] * cascade.carrier)[RATE // 2 :], levelled) > 18
     assert "--drop 3" in page.text_content("#command")
+    page.evaluate("audioTime += 0.75")
     page.check("[value=noise]")
+    assert len(_heard(page, 3)) == len(clip) - 1.25 * RATE
     assert max(np.abs(_heard(page, count)).max() for count in (1, 2, 3)) <= 0.5
-    page.wait_for_timeout(100)
-    assert page.locator("#wave .playhead").bounding_box()["x"] > first
+    page.evaluate("audioTime += 1")
+    assert _playhead_s(page) == pytest.approx(2.25, abs=0.001)
     page.click("#play")
     assert page.text_content("#play") == "Play" and not page.locator("#wave .playhead").is_visible()
 
 
-def test_each_control_is_labelled_and_changes_the_picture_on_a_phone_in_the_dark(show, html):
+def test_a_click_is_limited_and_the_rest_is_played_at_the_usual_level(show):
+    samples = 0.01 * np.sin(2000 * np.pi * times(0.25))
+    samples[2000:2002] = 1, -1
+    page = show(pad_cli.view(samples, RATE).html)
+    page.click("#play")
+    heard, unlimited = _heard(page, 1), 0.05 * samples / samples.std()
+    assert unlimited.max() > 2 and heard[2000:2002] == pytest.approx([0.5, -0.5], abs=0.01)
+    assert np.abs(heard).max() <= 0.5 and snr(unlimited[:2000], heard[:2000]) > 30
+
+
+def test_each_control_is_labelled_and_draws_what_its_command_gives_on_a_phone_in_the_dark(show, html, clip):
     page = show(html, viewport={"width": 360, "height": 700}, color_scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("[...document.querySelectorAll('input, select')].every(c => c.labels.length || c.ariaLabel)")
-    pictures = {page.locator("#wave").screenshot()}
-    for label in ("Decibels", "Hilbert", "Square and low-pass"):
+    page.get_by_label("Decibels").check()
+    expected = _in_columns(page, decibels(pad_cli.demodulate(clip, RATE).envelope))
+    assert _curves(page, "envelope")[-1] == pytest.approx(expected, abs=0.5)
+    for label, method in (("Hilbert", "hilbert"), ("Square and low-pass", "slp")):
+        assert not len(_curves(page, method))
         page.get_by_label(label).check()
-        pictures.add(page.locator("#wave").screenshot())
-    page.select_option("#marks", "syllables")
-    assert len(pictures | {page.locator("#wave").screenshot()}) == 5
+        assert f"--method {method}" in page.text_content("#command")
+        expected = _in_columns(page, decibels(pad_cli.demodulate(clip, RATE, method=method).envelope))
+        assert np.percentile(np.abs(_curves(page, method)[0] - expected), 95) < 0.5
+
+
+def test_the_marks_are_the_events_that_their_command_finds(show, html, clip):
+    page = show(html)
+    in_seconds = (
+        "([x, , width, height]) => [...[x, x + width].map((at) => charts.wave.posToVal(at, 'x', true)), height]"
+    )
+    for kind in ("syllables", "notes"):
+        page.select_option("#marks", kind)
+        assert page.text_content("#command").endswith(f"pad events sound.wav --find {kind}")
+        boxes = np.array(_drawn(page, f"charts.wave.ctx.boxes.map({in_seconds})"))
+        tall, found = boxes[:, 2] == boxes[:, 2].max(), pad_cli.events(clip, RATE, find=kind)
+        assert boxes[tall, :2] == pytest.approx(np.column_stack([found["start_s"], found["end_s"]]), abs=0.001)
+        assert boxes[~tall, :2].mean(axis=1) == pytest.approx(found["peak_s"], abs=0.001)
+    page.select_option("#marks", "")
+    assert _drawn(page, "charts.wave.ctx.boxes") == []
+
+
+def test_the_picture_of_the_bands_is_bright_where_they_are_loud_and_has_the_lowest_at_the_bottom(show, html, clip):
+    page = show(html)
+    fit = pad_cli.demodulate(clip, RATE, bands=32, band_range=(50, 8000), timescale="20ms")
+    box = _drawn(page, "charts.bands.bbox")
+    left, top, width, height = (round(box[side]) for side in ("left", "top", "width", "height"))
+    rows, columns = top + (31.5 - np.arange(32)) / 32 * height, np.arange(5, width, 10)
+    lines = f"{rows.astype(int).tolist()}.map((y) => [...charts.bands.ctx.getImageData({left}, y, {width}, 1).data])"
+    brightness = np.reshape(_drawn(page, lines), (32, width, 4))[:, columns, :3] @ [0.3, 0.6, 0.1]
+    loudness = decibels(fit.envelope[((columns + 0.5) / width * len(clip)).astype(int)].T / fit.envelope.max())
+    assert stats.spearmanr(brightness.ravel(), loudness.clip(-60).ravel()).statistic > 0.97
+
+    ticks = _drawn(page, "charts.bands.axes[1].splits()")
+    labels_hz = _drawn(page, f"charts.bands.axes[1].values(charts.bands, {ticks})")
+    heights = np.array(_drawn(page, f"{ticks}.map((tick) => charts.bands.valToPos(tick, 'y', true))"))
+    assert len(ticks) > 2
+    assert labels_hz == pytest.approx(fit.band_hz[np.abs(rows - heights[:, None]).argmin(axis=1)], rel=0.05)
 
 
 @pytest.mark.parametrize(("name", "rate"), [("silence", RATE), ("bat", 384000), ("one sample", 250)])
