@@ -10,7 +10,7 @@ import psutil
 import pytest
 import soundfile as sf
 from conftest import WINDOWS
-from reference import RATE, snr
+from reference import RATE, rebuilt, snr
 from scipy import signal
 
 import pad_cli
@@ -103,6 +103,15 @@ def test_what_phones_and_browsers_save_keeps_its_time_and_level(pad, talk, name,
     assert (lag_s(found, rate, talk), warnings) == (0, "")
     assert len(found) / rate == pytest.approx(3, abs=0.07)
     assert found.std() == pytest.approx(talk.std(), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("codec", "step"), [("pcm_u8", 2**-7), ("pcm_s16le", 2**-15), ("pcm_s32le", 1e-7), ("pcm_f32le", 1e-7)]
+)
+def test_ffmpegs_sample_formats_keep_their_zero_and_full_scale(pad, speech, codec, step):
+    samples = speech[8000:16000]
+    found = pad_cli.demodulate(encode(pad.folder / "a.mka", samples, codec))
+    assert np.abs(rebuilt(found) - samples).max() <= step
 
 
 @pytest.mark.parametrize(("name", "codec", "options"), [("a.aac", "aac", {}), ("a.mp3", "mp3", {"write_xing": "0"})])

@@ -106,6 +106,14 @@ def test_noise_that_swells_is_followed(speech, rng):
     assert followed.residual[-RATE // 4 :].std() > 3 * followed.residual[: RATE // 4].std()
 
 
+def test_the_residual_is_the_noises_share_of_the_sound_as_the_noise_swells(speech, rng):
+    rms = 0.04 * 10 ** np.linspace(-0.4, 0.3, len(speech))
+    noisy = speech + rms * rng.standard_normal(len(speech))
+    found = pad_cli.demodulate(noisy, RATE, noise="auto", baseline="none")
+    wiener = (noisy - found.offset) * rms**2 / (rms**2 + found.envelope**2)
+    assert min(map(snr, np.array_split(wiener, 4), np.array_split(found.residual, 4), strict=True)) > 20
+
+
 def test_a_long_burst_is_not_a_swell(rng):
     burst = rng.standard_normal(8 * RATE) * np.where(np.abs(times(8) - 4) < 2, 1, 0.1)
     assert _noise(burst)[0] == pytest.approx(0.1, rel=0.05)

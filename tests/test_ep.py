@@ -170,14 +170,25 @@ def test_a_site_with_an_improper_cavity_waits():
 
 
 def test_ep_brakes_when_its_means_swing():
-    """Five sites on one value each move it most of the way at once, so it overshoots further each time."""
-    chains, nothing = [(Matern(1, 1e-3, 1.0).chain(1.0), np.ones((1, 1, 1)))], np.zeros((1, 5))
+    """Twenty sites on one value each move it most of the way at once, so it overshoots further each time.
+
+    Without braking, extrapolation still gets there in the end, so it is the count of sweeps that tells.
+    """
+    chains, nothing = [(Matern(1, 1e-3, 1.0).chain(1.0), np.ones((1, 1, 1)))], np.zeros((1, 20))
 
     def tilting(around, guess):
         return Gaussians(guess + 0.7 * (1 - guess), 1 / (1 / around.variance + 1)), nothing
 
     marginal, report = ep.propagate(chains, ep.Sites(nothing + 1, nothing), tilting, ALL, 0.9)
     assert report.converged and marginal.mean == pytest.approx(1, abs=0.01)
+    assert len(report.free_energy) < 30
+
+
+def test_braking_settles_an_envelope_and_a_smooth_carrier_that_overshoot():
+    """It takes 16 sweeps. Without braking, 200 are not enough."""
+    samples = pad_cli.synth("nguyen2023", carrier_length_scale=0.3, seed=0).samples
+    (channel,) = pad_cli.demodulate(samples, 100, "nguyen2023", method="ep", carrier_length_scale=0.3).channels
+    assert channel["converged"] and len(channel["free_energy"]) < 40
 
 
 def test_a_matern_carrier_is_learned_with_its_variance():

@@ -1,5 +1,7 @@
 """Syllables and notes, on sounds whose events are known, and in readers that others wrote."""
 
+import csv
+
 import numpy as np
 import pytest
 import soundfile as sf
@@ -38,6 +40,12 @@ def _talk(rng, lengths_s=(0.2,) * 10, voiced=True):
     return envelope * wave + 1e-3 * rng.standard_normal(len(envelope)), 0.5 + (np.cumsum(sizes) - sizes / 2) / RATE
 
 
+def _swells(rng, levels):
+    """A tone that swells to each RMS in turn, with rests between. It lies within one of the syllables' bands."""
+    envelope = np.pad(np.outer(levels, np.pad(np.hanning(6400), 1600)).ravel(), RATE // 2)
+    return envelope * tone(len(envelope) / RATE, 400) + 1e-3 * rng.standard_normal(len(envelope))
+
+
 def test_the_chain_agrees_with_a_sum_over_all_its_paths(rng):
     ratios, switching = rng.normal(0, 2, 8), 0.1
     paths = (np.arange(256)[:, None] >> np.arange(8)) & 1
@@ -69,6 +77,21 @@ def test_a_rise_is_the_envelopes_steepest(rng):
     assert np.median(found["rise_db_per_s"]) == pytest.approx(8.686 * 2 * np.pi / 0.4, rel=0.15)
 
 
+@pytest.mark.parametrize("kind", ["syllables", "notes"])
+def test_an_excerpts_events_keep_the_files_time(rng, kind):
+    samples = _swells(rng, [0.1, 0.3, 0.2, 0.15])
+    excerpt, cut = pad_cli.events(samples, RATE, find=kind, start=0.25), pad_cli.events(samples[4000:], RATE, find=kind)
+    assert len(cut["peak_s"]) == 4
+    for name, column in cut.items():
+        assert excerpt[name] == pytest.approx(column + 0.25 * (name in ("start_s", "end_s", "peak_s", "rise_s"))), name
+
+
+@pytest.mark.parametrize("kind", ["syllables", "notes"])
+def test_an_events_level_is_the_rms_at_its_peak(rng, kind):
+    levels = [0.1, 0.3, 0.2, 0.15]
+    assert pad_cli.events(_swells(rng, levels), RATE, find=kind)["level"] == pytest.approx(levels, rel=0.03)
+
+
 def test_a_soft_breath_is_less_likely_a_syllable_than_a_vowel_as_soft(rng):
     samples, soft = _talk(rng)[0], np.pad(0.02 * np.hanning(3200), (1600, 3 * RATE - 4800))
     vowel = sum(tone(3, 140 * k) for k in range(2, 20)) / 18**0.5
@@ -91,6 +114,19 @@ def test_rates_pauses_and_npvi(rng):
         200 * np.mean(abs(np.diff(intervals)) / (intervals[1:] + intervals[:-1])), abs=3
     )
     assert pad_cli.events(samples, RATE, shortest_pause=1.5).channels[0]["pauses"] == 0
+
+
+def test_the_npvi_of_notes_reaches_across_pauses(rng):
+    """A rest is part of a song's rhythm."""
+    intervals = np.array([0.2, 0.2, 0.2, 0.8, 0.2, 0.2, 0.2])
+    envelope = np.zeros(3 * RATE)
+    for start in np.round(np.cumsum([0.5, *intervals]) * RATE).astype(int):
+        envelope[start : start + 1600] = np.hanning(1600)
+    (tempo,) = pad_cli.events(envelope * tone(3) + 0.01 * rng.standard_normal(3 * RATE), RATE, find="notes").channels
+    assert (tempo["events"], tempo["pauses"]) == (8, 1)
+    assert tempo["npvi"] == pytest.approx(
+        200 * np.mean(abs(np.diff(intervals)) / (intervals[1:] + intervals[:-1])), abs=2
+    )
 
 
 def test_a_gap_holds_no_syllables_and_is_no_pause(rng):
@@ -236,6 +272,17 @@ def test_praat_audacity_and_raven_files_open_in_other_readers(pad, rng):
     assert crowsetta.formats.seq.AudSeq.from_file(f"{stem}.txt").end_times == pytest.approx(rows["end_s"], abs=1e-6)
     boxes = crowsetta.formats.bbox.Raven.from_file(f"{stem}.selections.txt").to_bbox()
     assert [box.onset for box in boxes] == pytest.approx(rows["start_s"], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("band_range", "expected"), [(None, (0, 8000)), ("3-7kHz", (3000, 7000)), ("3-12kHz", (3000, 8000))], ids=str
+)
+def test_ravens_boxes_span_the_frequencies_that_were_searched(pad, rng, band_range, expected):
+    song = pad.save("song.wav", 0.1 * notes(rng, 2)[0] * rng.standard_normal(2 * RATE))
+    pad_cli.process(song, pad.folder, "events", find="notes", band_range=band_range, write="raven")
+    with (pad.folder / "song.events.selections.txt").open() as file:
+        boxes = list(csv.DictReader(file, delimiter="\t"))
+    assert {(float(box["Low Freq (Hz)"]), float(box["High Freq (Hz)"])) for box in boxes} == {expected}
 
 
 def test_a_corpus_is_summed_up_resumed_and_repeated_from_a_record(pad, rng):

@@ -39,6 +39,19 @@ def test_a_rerun_is_skipped_and_anything_else_needs_force(pad, talk, run):
     assert list(pad.files()) == ["talk.csv", "talk.json"]
 
 
+def test_a_commands_own_option_is_a_setting_too(pad, run):
+    def lowest_hz():
+        return pad.csv("pad_out/talk.spectrum.csv")["frequency_hz"][0]
+
+    # Only the lower end changes, for the upper one also sets the time-scale.
+    assert [run("csv", command="spectrum", range="1-32").status for _ in range(2)] == ["done", "skipped"]
+    changed = run("csv", command="spectrum", range="4-32")
+    assert changed.status == "failed" and "other settings" in changed.error and "range" in changed.error
+    assert lowest_hz() == pytest.approx(1, rel=0.1)
+    run("csv", command="spectrum", range="4-32", force=True)
+    assert lowest_hz() == pytest.approx(4, rel=0.1)
+
+
 @pytest.mark.parametrize("force", [False, True])
 def test_a_new_format_is_added_and_the_others_are_left_alone(pad, run, force):
     run("wav,csv,npz")

@@ -57,8 +57,10 @@ def _nested(seconds, syllable_hz):
     return (_swing(seconds, 2, 0.4) + _swing(seconds, syllable_hz, 0.2) - 1) * tone(seconds)
 
 
-def test_the_hierarchy_reads_each_bands_depth_and_phase():
-    hierarchy = pad_cli.spectrum(_nested(20, 4), RATE, hierarchy="0.9,2.8,12").hierarchy
+@pytest.mark.parametrize("start_s", [0, 1.1])
+def test_the_hierarchy_reads_each_bands_depth_and_phase_in_the_files_time(start_s):
+    hierarchy = pad_cli.spectrum(_nested(20, 4), RATE, hierarchy="0.9,2.8,12", start=start_s).hierarchy
+    assert hierarchy.table()["time_s"][[0, -1]] == pytest.approx([start_s, 20], abs=0.05)
     table = {name: column[120:-120] for name, column in hierarchy.table().items()}
     assert hierarchy.depths == pytest.approx([0.4, 0.2], rel=0.03)
     assert np.abs(np.exp(1j * table["phase_2"]) - np.exp(8j * np.pi * table["time_s"])).max() < 0.03
