@@ -9,8 +9,8 @@ import numpy as np
 from sounds import ENVELOPES
 
 import pad_cli
-from pad_cli.analysis.comparison import snr_db
 from pad_cli.model.kernels import Matern
+from pad_cli.tasks.compare.scoring import snr_db
 
 RATE, DRAWS = 16000, 40
 

@@ -10,7 +10,7 @@ import numpy as np
 from sounds import CARRIERS, ENVELOPES
 
 import pad_cli
-from pad_cli.analysis.comparison import snr_db
+from pad_cli.tasks.compare.scoring import snr_db
 
 LAYOUTS = [(0.5, 16000), (2, 8000), (2, 44100), (10, 16000)]  # Seconds, and the sample rate.
 # Past this an envelope is right to 1%, and further decibels would only hide the cells that matter.

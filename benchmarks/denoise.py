@@ -15,7 +15,7 @@ from scripts import wiener
 from sounds import CARRIERS
 
 import pad_cli
-from pad_cli.analysis.comparison import snr_db
+from pad_cli.tasks.compare.scoring import snr_db
 
 SPEECH = Path(__file__).parents[1] / "sample_audio" / "speech.wav"
 METHODS = {

@@ -264,7 +264,7 @@ def test_a_wav_whose_size_has_wrapped_past_4_gib(pad, talk):
 def test_written_wavs_open_in_other_readers(pad, rng, monkeypatch, largest, kind):
     monkeypatch.setattr(wav, "LARGEST_WAV_BYTES", largest)
     samples, path = 3 * rng.standard_normal((999, 3), np.float32), pad.folder / "a.wav"
-    wav.write_wav(path, samples, 44100)
+    assert wav.write_wav_blocks(path, [samples], 44100, *samples.shape) == np.abs(samples).max()
     assert (sf.info(path).format, sf.info(path).samplerate) == (kind, 44100)
     assert np.array_equal(sf.read(path)[0], samples) and not read(path)[2]
     with av.open(str(path)) as file:

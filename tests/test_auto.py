@@ -6,7 +6,7 @@ from reference import RATE, coverage, narrow, notes, resonant, snr, times, tone
 from scipy import signal
 
 import pad_cli
-from pad_cli.frontend.wander import measure_wander
+from pad_cli.background.wander import measure_wander
 
 
 def _auto(samples, preset=None, **options):

@@ -4,7 +4,8 @@ from reference import RATE, snr, times, tone
 from scipy import signal
 
 import pad_cli
-from pad_cli.numerics.spectrogram import analysed, blurred, synthesised
+from pad_cli.numerics.running import running_mean
+from pad_cli.numerics.spectrogram import analysed, synthesised
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,9 @@ def clean(speech):
 def test_a_spectrogram_adds_back_up_and_blurs_as_a_triangle(rng):
     samples = rng.standard_normal(640)
     assert synthesised(analysed(samples, 64))[32:-32] == pytest.approx(samples[32:-32], abs=1e-5)
-    assert blurred(samples[None], 3, 1)[0, 2:-2] == pytest.approx(np.convolve(samples, [1, 2, 3, 2, 1], "valid") / 9)
+    assert running_mean(samples[None], 3, 1)[0, 2:-2] == pytest.approx(
+        np.convolve(samples, [1, 2, 3, 2, 1], "valid") / 9
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +55,7 @@ def test_gain_padding_and_blocks_change_nothing(clean, rng, monkeypatch):
     plain = pad_cli.denoise(noisy, RATE)
     assert snr(plain, pad_cli.denoise(noisy * 1e-20, RATE) * 1e20) > 60
     assert snr(clean, pad_cli.denoise(np.pad(noisy, 3 * RATE), RATE)[3 * RATE : -3 * RATE]) > snr(clean, plain) - 0.3
-    monkeypatch.setattr("pad_cli.analysis.denoising.BLOCK_SAMPLES", 10_000)
+    monkeypatch.setattr("pad_cli.tasks.denoise.denoiser.BLOCK_SAMPLES", 10_000)
     assert snr(plain, pad_cli.denoise(noisy, RATE)) > 60
 
 

@@ -4,12 +4,11 @@ from reference import RATE, covariance, coverage, snr
 from scipy import integrate, signal, special, stats
 
 import pad_cli
-from pad_cli.frontend.lanes import Lane
 from pad_cli.inference import ep
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import find_mode
 from pad_cli.inference.methods import Laplace, Solver
 from pad_cli.inference.single import fit_level
-from pad_cli.io.presets import load_settings
 from pad_cli.learning.carriers import learn_matern
 from pad_cli.model.factors import Energy
 from pad_cli.model.kernels import Matern
@@ -18,7 +17,8 @@ from pad_cli.model.posterior import CarrierPosterior, Posterior
 from pad_cli.numerics.quadrature import Gaussians
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.workspace import Workspace
-from pad_cli.pipeline.plan import model_of
+from pad_cli.tasks.envelope import load_settings
+from pad_cli.tasks.envelope.plan import model_of
 
 ALL = slice(None)
 

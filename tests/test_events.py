@@ -10,10 +10,10 @@ from reference import RATE, narrow, notes, times, tone
 from scipy import signal
 
 import pad_cli
-from pad_cli.detection import contrast, events, syllables
-from pad_cli.detection import notes as note_finding
 from pad_cli.numerics.chains import odds_of_on
 from pad_cli.numerics.peaks import local_maxima, prominences
+from pad_cli.tasks.events import columns, contrast, syllables
+from pad_cli.tasks.events import notes as note_finding
 
 
 def _notes(samples, rate=RATE, **options):
@@ -246,7 +246,7 @@ def test_doubtful_notes_are_real_about_as_often_as_they_say(rng):
 def test_blocks_change_nothing(speech, monkeypatch, kind):
     samples, rate = (speech, RATE) if kind == "syllables" else sf.read(ROOT / "sample_audio" / "finch.flac")
     whole = pad_cli.events(samples, rate, find=kind)
-    for module in (events, syllables, contrast, note_finding):
+    for module in (columns, syllables, contrast, note_finding):
         monkeypatch.setattr(module, "BLOCK_NODES", 333)
     monkeypatch.setattr(note_finding, "_BLOCK_SAMPLES", 9999)
     for name, column in pad_cli.events(samples, rate, find=kind).items():

@@ -14,7 +14,8 @@ import pytest
 from conftest import WINDOWS, needs_posix
 
 import pad_cli
-from pad_cli.io import staging, tables
+from pad_cli.io import staging
+from pad_cli.tasks.envelope import result as envelope_result
 
 WAVS = ("--write", "wav,csv")
 # Python runs this as it starts. Once a process has written so many tables, it waits before the next for leave to go on.
@@ -186,14 +187,14 @@ def test_an_output_folder_that_cannot_be_made(pad, talk):
 
 @pytest.mark.parametrize("frames", [100, 48000])
 def test_an_input_that_changes_during_the_run(pad, talk, monkeypatch, frames):
-    write_table = tables.write_table
+    write_table = envelope_result.write_table
     os.utime(pad.folder / "talk.wav", (1e9, 1e9))  # Or both writes could fall in one tick of the file system's clock.
 
     def meddling(*arguments):
         pad.save("talk.wav", talk[::-1][:frames], subtype="PCM_16")
         write_table(*arguments)
 
-    monkeypatch.setattr(tables, "write_table", meddling)
+    monkeypatch.setattr(envelope_result, "write_table", meddling)
     (outcome,) = pad_cli.process(pad.folder / "talk.wav", pad.folder / "pad_out", write="wav,csv")
     assert "changed while it was read" in outcome.error
     assert not pad.files()

@@ -6,10 +6,10 @@ from reference import RATE, narrow, snr, times, tone
 from scipy import signal
 
 import pad_cli
-from pad_cli.frontend.banks import Complementary, Gammatones
-from pad_cli.frontend.filtering import band_signals
-from pad_cli.frontend.scales import SCALES, even_edges
 from pad_cli.numerics.signals import Signal
+from pad_cli.sound.banks import Complementary, Gammatones
+from pad_cli.sound.filtering import band_signals
+from pad_cli.sound.scales import SCALES, even_edges
 
 
 def _table(samples, preset="eeg", **options):
@@ -187,7 +187,7 @@ def test_a_folder_is_vocoded_on_a_shorter_recording_at_another_rate(pad, talk):
 
 def test_vocoding_in_blocks_leaves_no_seams(speech, monkeypatch):
     whole = pad_cli.vocode(speech, RATE)
-    monkeypatch.setattr("pad_cli.analysis.mixing._BLOCK_VALUES", 8 * 30011)
+    monkeypatch.setattr("pad_cli.sound.tracks._BLOCK_VALUES", 8 * 30011)
     assert snr(whole, pad_cli.vocode(speech, RATE)) > 60
 
 

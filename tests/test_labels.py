@@ -3,7 +3,7 @@
 import pytest
 
 import pad_cli
-from pad_cli.io.presets import load_settings
+from pad_cli.tasks.envelope import load_settings
 
 STRETCHES = ((1.5, 2.25), (3, 4))
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tDelta Time (s)\tBegin File\n"

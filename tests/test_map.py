@@ -4,18 +4,18 @@ from reference import RATE, covariance, coverage, dense_mode, gradient, resonant
 from scipy import signal
 
 import pad_cli
-from pad_cli.api.inputs import of_array
-from pad_cli.frontend import drift, edges, power
+from pad_cli.background import drift
 from pad_cli.inference import windows
 from pad_cli.inference.map import find_mode
-from pad_cli.io.presets import load_settings
+from pad_cli.io.audio.memory import of_array
 from pad_cli.model.factors import Energy, Hinge, Tie
 from pad_cli.model.kernels import Matern
 from pad_cli.model.links import Link
 from pad_cli.model.posterior import CarrierPosterior, Posterior, Site, pull_back
 from pad_cli.numerics.smoother import Chain
 from pad_cli.numerics.workspace import Workspace
-from pad_cli.pipeline import fitted
+from pad_cli.sound import edges, power
+from pad_cli.tasks.envelope import fitted, load_settings
 
 
 def test_mode_and_laplace_variance_match_dense_algebra(rng):

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import pad_cli
-from pad_cli.analysis import tables
-from pad_cli.frontend import drift, noise, power
+from pad_cli.background import drift, noise
 from pad_cli.inference import windows
 from pad_cli.io import records
 from pad_cli.jobs import workers
 from pad_cli.numerics import workspace
-from pad_cli.pipeline import fitted
+from pad_cli.sound import power
+from pad_cli.tasks.envelope import fitted, table
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_memory_is_bounded(pad, speech, monkeypatch, options):
     monkeypatch.setattr(records, "_FINGERPRINT_BLOCKS", 2)
     monkeypatch.setattr(drift, "_CORE_BLOCKS", 1)
     monkeypatch.setattr(noise, "_SAMPLE_VALUES", 1 << 17)
-    monkeypatch.setattr(tables, "_BLOCK_VALUES", 1 << 13)
+    monkeypatch.setattr(table, "_BLOCK_VALUES", 1 << 13)
     monkeypatch.setattr(fitted, "_FILTERED_BLOCK_VALUES", 1 << 17)
 
     def peak(copies):
@@ -52,7 +52,7 @@ def test_memory_is_bounded(pad, speech, monkeypatch, options):
         (outcome,) = pad_cli.process(path, pad.folder / "out", **{"write": "wav,npz"} | options)
         found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert outcome.status == "done"
+        assert outcome.status == "done", outcome.error
         return found
 
     peak(1)

@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 from reference import RATE, snr
 
 import pad_cli
-from pad_cli.api import keywords
-from pad_cli.options import scopes
 from pad_cli.options.resolve import EVENT_KEYS
 from pad_cli.options.settings import Settings
+from pad_cli.tasks import TASKS, keywords
 
 SPEECH = ROOT / "sample_audio" / "speech.wav"
 _CALLS = {
@@ -34,9 +33,41 @@ def test_a_result_shows_tabulates_and_saves_itself(command, tmp_path):
     assert isinstance(figure := result.plot(), Figure) and figure.axes[0].has_data()
     paths = result.save(tmp_path / "out")
     assert sorted(paths) == sorted((tmp_path / "out").iterdir()) and len(paths) > 2
+    assert result.save(tmp_path / "out") == paths
+    paths[0].write_text("edited")
     with pytest.raises(pad_cli.OutputError, match="force=True"):
         result.save(tmp_path / "out")
-    assert result.save(tmp_path / "out", force=True) == paths
+    assert result.save(tmp_path / "out", force=True) == paths and paths[0].read_bytes() != b"edited"
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("demodulate", {"noise": "auto"}),
+        ("cascade", {"bands": 3}),
+        ("events", {"find": "notes"}),
+        ("spectrum", {"hierarchy": "1,3,9"}),
+        ("view", {}),
+    ],
+)
+def test_the_command_takes_a_saved_result_for_its_own(command, options, pad):
+    options = options | {"start": 1, "duration": 2}
+    pickle.loads(pickle.dumps(getattr(pad_cli, command)(SPEECH, **options))).save(pad.folder / "saved")
+    statuses = [pad_cli.process(SPEECH, pad.folder / out, command, **options)[0].status for out in ("saved", "made")]
+    assert statuses == ["skipped", "done"] and pad.files("saved") == pad.files("made")
+
+
+def test_no_two_arrays_count_as_the_same_input(speech, tmp_path):
+    pad_cli.demodulate(speech[:RATE], RATE, write="csv").save(tmp_path)
+    with pytest.raises(pad_cli.OutputError, match="other input"):
+        pad_cli.demodulate(speech[RATE : 2 * RATE], RATE, write="csv").save(tmp_path)
+
+
+def test_a_result_is_not_credited_to_a_file_that_has_since_changed(pad, talk):
+    result = pad_cli.demodulate(pad.folder / "talk.wav", write="csv")
+    pad.save("talk.wav", talk[:RATE])
+    result.save(pad.folder / "pad_out")
+    assert "other input" in pad_cli.process(pad.folder / "talk.wav", pad.folder / "pad_out", write="csv")[0].error
 
 
 def test_what_is_saved_is_what_the_command_writes(pad):
@@ -45,7 +76,7 @@ def test_what_is_saved_is_what_the_command_writes(pad):
     result.save(pad.folder / "saved")
     pad("demodulate", stereo, "--bands", 2, "--start", 1, "--duration", 1)
     ours, theirs = pad.files("saved"), pad.files()
-    assert list(ours) == list(theirs) and all(ours[name] == theirs[name] for name in ours if "json" not in name)
+    assert ours == theirs
     frame, rows = result.to_pandas(), pad.csv("pad_out/tabla.csv")
     assert tuple(frame.columns) == rows.dtype.names
     assert frame["envelope_upper_b1_ch2"].to_numpy() == pytest.approx(rows["envelope_upper_b1_ch2"], rel=1e-6)
@@ -70,11 +101,6 @@ def test_a_path_gives_what_its_samples_do(speech):
 def test_editors_are_told_every_option():
     unlisted = {*EVENT_KEYS, "vocoder_carrier", "description", "learned", "spectrum_range"}
     assert set(keywords.Options.__annotations__) == {field.name for field in fields(Settings)} - unlisted
-    for function, scope in [
-        ("events", scopes.EVENTS),
-        ("denoise", scopes.DENOISING),
-        ("view", scopes.VIEWING),
-        ("vocode", scopes.VOCODING),
-    ]:
-        named = set(inspect.signature(getattr(pad_cli, function)).parameters) - {"samples", "sample_rate", "preset"}
-        assert named == {key.removeprefix("vocoder_") for key in scope.keys}
+    for task in (task for task in TASKS.values() if task.only):
+        named = set(inspect.signature(getattr(pad_cli, task.name)).parameters) - {"samples", "sample_rate", "preset"}
+        assert named == {key.removeprefix("vocoder_") for key in task.only}

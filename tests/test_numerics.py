@@ -7,9 +7,6 @@ import pytest
 from reference import covariance
 from scipy import linalg, ndimage
 
-from pad_cli.frontend.banks import Complementary
-from pad_cli.frontend.filtering import band_signals
-from pad_cli.frontend.scales import even_edges
 from pad_cli.model.kernels import Matern
 from pad_cli.numerics import workspace
 from pad_cli.numerics.elementary import exponentiate, positive_log
@@ -19,6 +16,9 @@ from pad_cli.numerics.running import running_mean, running_range, running_sum, t
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.smoother import Chain, Smoother
 from pad_cli.numerics.whittle import whittle_sums
+from pad_cli.sound.banks import Complementary
+from pad_cli.sound.filtering import band_signals
+from pad_cli.sound.scales import even_edges
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])

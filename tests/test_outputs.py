@@ -8,7 +8,7 @@ from conftest import WINDOWS
 
 import pad_cli
 from pad_cli.io import tables
-from pad_cli.pipeline import fitted
+from pad_cli.tasks.envelope import fitted
 
 
 @pytest.fixture
@@ -160,5 +160,5 @@ def test_a_summary_that_is_open_elsewhere_costs_nothing(pad, talk, monkeypatch):
 def test_a_mat_table_that_is_too_large_is_refused_before_the_fit(run, monkeypatch):
     monkeypatch.setattr(tables, "_LARGEST_MAT_BYTES", 8 * 300 * 3 * 2)
     assert run("mat", bands=2).status == "done"
-    monkeypatch.setattr(fitted, "Fitted", None)
+    monkeypatch.setattr(fitted.Fitted, "of", None)
     assert "1 GiB" in run("mat", bands=3, force=True).error

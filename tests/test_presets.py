@@ -5,8 +5,8 @@ from conftest import ROOT
 from reference import RATE
 
 import pad_cli
-from pad_cli.io.presets import load_settings
 from pad_cli.options.settings import Settings
+from pad_cli.tasks.envelope import load_settings
 
 
 @pytest.mark.parametrize(

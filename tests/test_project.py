@@ -12,25 +12,14 @@ import pytest
 import yaml
 from conftest import ROOT
 
-from pad_cli.commands import COMMANDS
 from pad_cli.options.settings import Settings, options
+from pad_cli.tasks import TASKS
 from pad_cli.version import __version__
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = [
-    "cli",
-    "jobs",
-    "commands",
-    "api",
-    "io",
-    "pipeline",
-    "analysis",
-    "detection",
-    "learning",
-    "inference",
-]
-LAYERS += ["frontend", "model", "numerics", "options", "errors", "version"]
-ENGINE = ["detection", "learning", "inference", "model", "numerics"]
+LAYERS = ["cli", "jobs", "tasks", "io", "learning", "inference", "background", "sound", "model", "numerics"]
+LAYERS += ["options", "errors", "version"]
+ENGINE = ["learning", "inference", "model", "numerics"]
 # In one process, for a process each would be most of the time.
 _RUN_CALLS = """
 import contextlib
@@ -86,5 +75,10 @@ def test_imports_point_downward():
 
 
 def test_every_flag_among_the_settings_belongs_to_a_command():
-    offered = {name for command in COMMANDS.values() for name in command.flags}
+    offered = {name for task in TASKS.values() for name in task.flags}
     assert {name for name, option in options().items() if option.panel} <= offered
+
+
+def test_the_help_does_not_wait_for_numpy():
+    script = "import sys, pad_cli.cli.app; assert 'numpy' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

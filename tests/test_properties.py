@@ -8,9 +8,9 @@ import pytest
 from reference import rebuilt
 
 import pad_cli
-from pad_cli.io.presets import load_settings
 from pad_cli.options.settings import Learned
-from pad_cli.pipeline.plan import plan_of
+from pad_cli.tasks.envelope import load_settings
+from pad_cli.tasks.envelope.plan import plan_of
 
 CASES = int(os.environ.get("PAD_PROPERTY_CASES", 150))
 OPTIONS = {

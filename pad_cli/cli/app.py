@@ -10,7 +10,7 @@ import typer
 
 from pad_cli.cli import combine, console, presets
 from pad_cli.cli.building import PlainCommand, PlainGroup, function_for
-from pad_cli.commands import COMMANDS
+from pad_cli.tasks import TASKS
 from pad_cli.version import __version__
 
 app = typer.Typer(
@@ -39,8 +39,8 @@ def _pad(
     """
 
 
-for command in COMMANDS.values():
-    app.command(command.name, cls=PlainCommand, help=command.help)(function_for(command))
+for task in TASKS.values():
+    app.command(task.name, cls=PlainCommand, help=task.help)(function_for(task))
 app.command(cls=PlainCommand)(combine.combine)
 app.command(cls=PlainCommand)(presets.presets)
 

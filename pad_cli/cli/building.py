@@ -1,4 +1,4 @@
-"""From a `Command` to its flags and help. A flag for a setting is None unless it is given."""
+"""From a `Task` to its flags and help. A flag for a setting is None unless it is given."""
 
 import inspect
 from collections.abc import Callable
@@ -9,9 +9,9 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from pad_cli.cli import console
-from pad_cli.commands.command import Command, Inputs
 from pad_cli.options import units
 from pad_cli.options.settings import DEFAULT_OUT, MAIN, Option
+from pad_cli.tasks.task import Inputs, Task
 
 RUNNING = "Running"
 
@@ -54,36 +54,36 @@ def preset_names() -> list[str]:
     return presets.preset_names()
 
 
-def function_for(command: Command) -> Callable[..., None]:
+def function_for(task: Task) -> Callable[..., None]:
     """A function whose signature Typer turns into the command's flags."""
 
     def function(*, preset: str | None, out: Path, force: bool, as_json: bool, quiet: bool, **flags: Any) -> None:
-        from pad_cli.jobs.corpus import run_command
+        from pad_cli.jobs.corpus import run_task
 
         given, opens = flags.pop("inputs", None), flags.pop("opens", False)
         names, running = (
             [given] if isinstance(given, str) else given,
             {name: flags.pop(name, None) for name in _BATCH_FLAGS},
         )
-        with console.reporting(command, as_json, quiet) as reporter:
-            outcomes = run_command(command, names, out, preset, flags, force, reporter, **running)
+        with console.reporting(task, as_json, quiet) as reporter:
+            outcomes = run_task(task, names, out, preset, flags, force, reporter, **running)
         if opens and len(outcomes) == 1 and (record := outcomes[0].record):
             console.open_in_browser(outcomes[0].record_path.with_name(record["outputs"][0]))
 
-    text = f"A built-in preset (see pad presets), a YAML file or a record. Default: {command.preset}."
+    text = f"A built-in preset (see pad presets), a YAML file or a record. Default: {task.preset}."
     preset = typer.Option("--preset", metavar="NAME|FILE", help=text, rich_help_panel=MAIN, autocompletion=preset_names)
     inputs: dict[Inputs, list[tuple[str, Any, Any]]] = {
         Inputs.MANY: [("inputs", _Many, inspect.Parameter.empty)],
         Inputs.ONE_OR_NONE: [("inputs", _One, None)],
     }
-    flags = command.flags | (_BATCH_FLAGS if command.inputs is Inputs.MANY else {})
+    flags = task.flags | (_BATCH_FLAGS if task.inputs is Inputs.MANY else {})
     # The panels of --help come in the order of their first flags.
     parameters = [
-        *inputs.get(command.inputs, []),
+        *inputs.get(task.inputs, []),
         ("preset", Annotated[str | None, preset], None),
         ("out", _Out, Path(DEFAULT_OUT)),
         *((name, _annotation(name, option), None) for name, option in flags.items()),
-        *[("opens", _Opens, True)] * command.opens,
+        *[("opens", _Opens, True)] * task.is_page,
         ("force", Force, False),
         ("as_json", Json, False),
         ("quiet", Quiet, False),

@@ -8,7 +8,6 @@ import typer
 
 from pad_cli.cli import console
 from pad_cli.cli.building import Force, Json, Quiet
-from pad_cli.commands.sounds import FULL_SCALE
 from pad_cli.errors import SettingsError
 from pad_cli.options import units
 from pad_cli.options.settings import MOST_LEVELS, parse_one
@@ -37,7 +36,8 @@ def combine(
     pad combine --envelope pad_out/talk.json --carrier noise -o vocoded.wav
     """
     from pad_cli.io.records import is_record_name
-    from pad_cli.jobs.combining import combine_files
+    from pad_cli.io.wav import clipping_warnings
+    from pad_cli.tasks.combine.files import combine_files
 
     with console.reported_errors():
         rebuilding = record is not None and is_record_name(record)
@@ -47,11 +47,8 @@ def combine(
             "drop", units.several(units.whole(2, MOST_LEVELS), MOST_LEVELS), drop and drop.replace("level", "")
         )
         made = combine_files([record] if record else envelope or [], carrier, out, levels or (), seed, normalise, force)
-    if made["peak"] > FULL_SCALE:
-        console.say(
-            f"{out}: warning: it peaks at {made['peak']:.3g} times full scale. The float WAV holds that, "
-            "but players will clip it; --normalise scales it down"
-        )
+    for warning in clipping_warnings(made["peak"]):
+        console.say(f"{out}: warning: {warning}; --normalise scales it down")
     if as_json:
         console.show(json.dumps(made))
     elif not quiet:

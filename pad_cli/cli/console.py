@@ -14,9 +14,10 @@ from typing import Any, TextIO
 
 import typer
 
-from pad_cli.commands.command import Command, Job, Outcome
 from pad_cli.errors import PadError, SettingsError
 from pad_cli.options.units import format_seconds, printable
+from pad_cli.tasks.job import Job, Outcome
+from pad_cli.tasks.task import Task
 
 FAILED, WRONG_CALL = 1, 2
 # Short work is over before a bar could be read, and need not wait for rich to be imported.
@@ -81,8 +82,8 @@ class _Notices(logging.Handler):
 class Reporter:
     """Prints outcomes as they come, and keeps one progress bar on a terminal."""
 
-    def __init__(self, command: Command, as_json: bool, quiet: bool) -> None:
-        self._command, self._json, self._quiet = command, as_json, quiet
+    def __init__(self, task: Task, as_json: bool, quiet: bool) -> None:
+        self._task, self._json, self._quiet = task, as_json, quiet
         self._started, self._total = time.monotonic(), 1
         self._counts: Counter[str] = Counter()
         self._bar: Any = None
@@ -120,9 +121,9 @@ class Reporter:
             )
         elif record and self._total == 1:
             if not self._quiet:
-                show(_summary(outcome, self._command))
-            if self._command.report:
-                show(self._command.report(record))
+                show(_summary(outcome, self._task))
+            if self._task.report:
+                show(self._task.report(record))
         if self._counts.total() < self._total:
             self._draw_batch()
 
@@ -161,11 +162,11 @@ class Reporter:
         self._bar.update(self._bar.task_ids[0], description=description, completed=fraction)
 
 
-def _summary(outcome: Outcome, command: Command) -> str:
+def _summary(outcome: Outcome, task: Task) -> str:
     record, facts = outcome.record or {}, []
     if record["input"]:
         facts.append(f"{format_seconds(record['input']['duration_s'])} at {record['input']['sample_rate']:g} Hz")
-    facts += command.facts(record)
+    facts += task.facts(record)
     if outcome.status == "skipped":
         facts.append("done already (--force redoes it)")
     paths = [outcome.record_path.with_name(name) for name in (*record["outputs"], outcome.record_path.name)]
@@ -174,11 +175,11 @@ def _summary(outcome: Outcome, command: Command) -> str:
 
 
 @contextlib.contextmanager
-def reporting(command: Command, as_json: bool, quiet: bool) -> Iterator[Reporter]:
+def reporting(task: Task, as_json: bool, quiet: bool) -> Iterator[Reporter]:
     """Report on a command's jobs, and exit as their outcomes demand."""
     logging.getLogger("pad_cli").addHandler(_Notices(logging.WARNING if quiet else logging.INFO))
     logging.getLogger("pad_cli").setLevel(logging.INFO)
-    with reported_errors(), contextlib.closing(Reporter(command, as_json, quiet)) as reporter:
+    with reported_errors(), contextlib.closing(Reporter(task, as_json, quiet)) as reporter:
         yield reporter
     if reporter.has_failures:
         raise typer.Exit(FAILED)

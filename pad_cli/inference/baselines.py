@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Split
-from pad_cli.frontend.power import Power, floor_under, grid_for
+from pad_cli.inference.lanes import Split
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Window, fit_windows
 from pad_cli.model.envelopes import Envelopes
-from pad_cli.numerics.signals import Grid, Signal, fast_size
+from pad_cli.numerics.signals import Grid, Signal
+from pad_cli.numerics.spectrogram import fast_size
 from pad_cli.numerics.workspace import Workspace, spans
+from pad_cli.sound.power import Power, floor_under, grid_for
 
 # So many that pooling before the filter takes only 0.1% off its gain at the cut-off.
 _SLP_NODES_PER_TIMESCALE = 48

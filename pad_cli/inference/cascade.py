@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
-from pad_cli.frontend.power import PARTLY_PRESENT, floor_under
 from pad_cli.inference import ringing
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import find_mode
 from pad_cli.inference.methods import Solver
 from pad_cli.inference.observations import observe, widened_in_gaps
@@ -25,6 +24,7 @@ from pad_cli.model.model import Coupling, Model
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.smoother import Chain
 from pad_cli.numerics.workspace import Spool, Workspace
+from pad_cli.sound.power import PARTLY_PRESENT, floor_under
 
 # In a gap the levels stay tied by this share of the usual weight.
 _LEAST_TIE = 0.05
@@ -106,20 +106,25 @@ def _fit_jointly(
     ridge = tuple(fit.level.ridge * grid.step_s / fit.envelopes.grid.step_s for fit in running if model.smoothness_sd)
 
     def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
-        seen, start = observe(lane, window, levels[0]), _running_logs(running, window)
-        weights = [np.maximum(seen.coverage, _LEAST_TIE) * level.information * grid.step_s for level in levels[1:]]
-        broken = chain.broken(seen.breaks, levels[0].jump)
+        observations, start = observe(lane, window, levels[0]), _running_logs(running, window)
+        weights = [
+            np.maximum(observations.coverage, _LEAST_TIE) * level.information * grid.step_s for level in levels[1:]
+        ]
+        broken = chain.broken(observations.breaks, levels[0].jump)
         if model.coupling is Coupling.PRODUCT:
-            posterior, start = product_of_levels(broken, model.link, seen.factors, weights, ridge), _ratios(start)
+            posterior, start = (
+                product_of_levels(broken, model.link, observations.factors, weights, ridge),
+                _ratios(start),
+            )
         else:
             floors = list(map(_floor, np.exp(start), weights, per_timescale[1:], strict=False))
-            posterior = tied_envelopes(broken, seen.factors, floors, weights, ridge)
+            posterior = tied_envelopes(broken, observations.factors, floors, weights, ridge)
         mode = find_mode(posterior, model.link.inverse(start))
         curves, report = solver.curves(posterior, mode, window)
         if model.keeps_to_the_data and not levels[0].is_flat:  # The fastest level takes the whole envelope's horns off.
-            change = ringing.correction(seen, mode.z[0], per_timescale[0])[window.core]
+            change = ringing.correction(observations, mode.z[0], per_timescale[0])[window.core]
             curves = curves.moved(np.eye(len(levels), 1) * change)
-        return widened_in_gaps(curves, seen.coverage, window.core, per_timescale)._asdict(), report
+        return widened_in_gaps(curves, observations.coverage, window.core, per_timescale)._asdict(), report
 
     return solver.over_windows(grid, max(margin_for(level, grid) for level in levels), solve)
 

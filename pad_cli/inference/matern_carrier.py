@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
 from pad_cli.inference import dispersion, ep
 from pad_cli.inference.cascade import LaneFit
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import find_mode
 from pad_cli.inference.methods import Solver, gaussian_curves
 from pad_cli.inference.observations import observe, widened_in_gaps

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
-from pad_cli.frontend.power import MOSTLY_PRESENT, PARTLY_PRESENT, bridge, floor_under
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.windows import Window
 from pad_cli.model.envelopes import Curves
 from pad_cli.model.factors import Energy
 from pad_cli.model.levels import Level
 from pad_cli.numerics.running import running_mean, running_sum, tent
 from pad_cli.numerics.signals import Grid
+from pad_cli.sound.power import MOSTLY_PRESENT, PARTLY_PRESENT, bridge, floor_under
 
 # Left to the prior, an envelope in a long gap swings wildly. So a gap counts as a small share of an observation of
 # the level around it: at least enough for this much information in a time-scale.
@@ -55,26 +55,26 @@ def observe(lane: Lane, window: Window, level: Level) -> Observations:
     mean = np.maximum(raw, floor_under(raw, per_timescale, exponent, breaks))
     informative = coverage * (raw == mean)
 
-    weight, seen = np.maximum(coverage, _LEAST_WEIGHT), mean
+    weight, observations = np.maximum(coverage, _LEAST_WEIGHT), mean
     if window.stop == grid.nodes > 1:  # The last node is short of samples even with no gap.
         coverage[-1] = max(coverage[-2:])
     power = raw
     if (missing := coverage < MOSTLY_PRESENT).any():
         least = np.clip(_GAP_INFORMATION / (level.information * level.timescale_s), *_GAP_WEIGHTS)
-        seen = np.where(weight > least, mean, bridge(mean, ~missing, per_timescale))
-        weight, power = np.maximum(weight, least), np.where(missing, seen, raw)
+        observations = np.where(weight > least, mean, bridge(mean, ~missing, per_timescale))
+        weight, power = np.maximum(weight, least), np.where(missing, observations, raw)
     if level.tonal:
         weight = weight * _fade(grid, window, per_timescale)
     count = weight * (level.information * grid.step_s / exponent)
-    data, anchor = Energy(count, count * seen, exponent, noise), None
+    data, anchor = Energy(count, count * observations, exponent, noise), None
     if lane.noise:
         width = min(max(round(per_timescale), 1), grid.nodes)
-        local = running_sum(weight * np.minimum(seen / noise, 4), width) / running_sum(weight, width)
+        local = running_sum(weight * np.minimum(observations / noise, 4), width) / running_sum(weight, width)
         excess = noise * np.maximum(local - 1, _LEAST_EXCESS)
         anchor = Energy(_ANCHOR_WEIGHT * count, _ANCHOR_WEIGHT * count * excess)
-        seen = np.maximum(seen - noise, excess)
+        observations = np.maximum(observations - noise, excess)
     return Observations(
-        data, anchor, coverage, power, informative, _rough(seen, exponent, per_timescale, breaks), breaks
+        data, anchor, coverage, power, informative, _rough(observations, exponent, per_timescale, breaks), breaks
     )
 
 

@@ -16,12 +16,12 @@ _SMOOTHING, _REACH = 1 / 6, 1 / 4
 _LARGEST_POWER_RATIO = 4.0
 
 
-def correction(seen: Observations, log_envelope: np.ndarray, per_timescale: float) -> np.ndarray:
+def correction(observations: Observations, log_envelope: np.ndarray, per_timescale: float) -> np.ndarray:
     """What to add to a log-envelope so that it has no peak and no dip that the data nearby do not have.
 
     The data and the fit are smoothed alike before they are compared, so a true peak that smoothing lowers is kept.
     """
-    data = seen.data
+    data = observations.data
     clean = np.exp(data.exponent * log_envelope)
     fit = clean + data.noise
     width, reach = round(_SMOOTHING * per_timescale), round(_REACH * per_timescale)

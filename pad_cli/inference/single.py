@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
-from pad_cli.frontend.power import grid_for
 from pad_cli.inference import dispersion, ringing
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import Mode, find_mode
 from pad_cli.inference.methods import Solver
 from pad_cli.inference.observations import Observations, faded_in_gaps, observe, opened_under_noise, widened_in_gaps
@@ -20,6 +19,7 @@ from pad_cli.model.model import Model
 from pad_cli.model.posterior import Posterior, pull_back
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.workspace import spans
+from pad_cli.sound.power import grid_for
 
 # In one time-scale: four independent samples' worth. With less, as for a lone click, the envelope's posterior has so
 # long a tail that its mean says nothing.
@@ -74,33 +74,35 @@ def _fit_once(lane: Lane, level: Level, model: Model, solver: Solver) -> LevelFi
     keeps_to_the_data = model.keeps_to_the_data and not level.is_flat
 
     def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
-        seen, core = observe(lane, window, level), window.core
-        posterior = Posterior.of_one(level.chain(grid.step_s, seen.breaks), link, seen.factors, level.ridge)
-        mode = find_mode(posterior, link.inverse(seen.rough_log_envelope[None]))
+        observations, core = observe(lane, window, level), window.core
+        posterior = Posterior.of_one(
+            level.chain(grid.step_s, observations.breaks), link, observations.factors, level.ridge
+        )
+        mode = find_mode(posterior, link.inverse(observations.rough_log_envelope[None]))
 
         logs, gain = link.log(mode.z)
         score = mode.expansion.slope[posterior.row("data")]
-        noise = np.full(len(score), seen.data.noise)
+        noise = np.full(len(score), observations.data.noise)
         if lane.noise:  # That slope is then in the log-envelope, not in z, and the noise takes its share.
             score, gain = score * gain[0], gain / (1 + noise * np.exp(-2 * logs))
-        information = seen.informative * (level.information * grid.step_s * gain[0] ** 2)
+        information = observations.informative * (level.information * grid.step_s * gain[0] ** 2)
         residuals = dispersion.residual_power(score, information, level, grid)
         observed, expected = (float(part[core].sum()) for part in residuals)
-        correction = ringing.correction(seen, logs[0], per_timescale)[core] if keeps_to_the_data else 0.0
+        correction = ringing.correction(observations, logs[0], per_timescale)[core] if keeps_to_the_data else 0.0
         if not (solver.intervals or solver.method.averages):
             report = Report(mode.converged, mode.iterations, observed=observed, expected=expected)
             return {"centre": logs[:, core] + correction}, report
 
         local = dispersion.local_dispersion(residuals, level, grid, window, least)
-        inflation = faded_in_gaps(local.dispersion, seen.coverage, core, per_timescale)
+        inflation = faded_in_gaps(local.dispersion, observations.coverage, core, per_timescale)
         curves, report = solver.curves(posterior, mode, window, 1.0 if model.literal else inflation)
         if report.free_energy:
-            report = report.with_energy(_energy_left_out(lane, level, seen, mode, logs[0], core))
+            report = report.with_energy(_energy_left_out(lane, level, observations, mode, logs[0], core))
         if keeps_to_the_data:
-            curves, clean = curves.moved(correction), np.maximum(seen.power - noise, 0)
+            curves, clean = curves.moved(correction), np.maximum(observations.power - noise, 0)
             curves = ringing.reaching_the_data(curves, clean, local.misfit, core, per_timescale, lane.exponent)
         curves = opened_under_noise(curves, noise[core]) if lane.noise else curves
-        curves = widened_in_gaps(curves, seen.coverage, core, [per_timescale])
+        curves = widened_in_gaps(curves, observations.coverage, core, [per_timescale])
         return curves._asdict(), report + Report(observed=observed, expected=expected)
 
     margin = margin_for(level, grid, MEMORY_TIMESCALES + 2 * dispersion.REACH_TIMESCALES)
@@ -110,16 +112,20 @@ def _fit_once(lane: Lane, level: Level, model: Model, solver: Solver) -> LevelFi
     return LevelFit(envelopes, report, _bounded(level.deflated(found), grid.duration_s), found)
 
 
-def _energy_left_out(lane: Lane, level: Level, seen: Observations, mode: Mode, logs: np.ndarray, core: slice) -> float:
+def _energy_left_out(
+    lane: Lane, level: Level, observations: Observations, mode: Mode, logs: np.ndarray, core: slice
+) -> float:
     """What EP's free energy lacks of −log p(samples), under the model in which every sample counts.
 
     The factors have no constants. And a dispersion divides the whole log joint, which is undone at the mode.
     """
     dispersed = lane.exponent * lane.independent_rate / level.information
     pull = pull_back(mode.expansion.weights, mode.expansion.slope)  # At the mode this is K⁻¹z.
-    at_mode = (mode.z * pull)[:, core].sum() / 2 - sum(f.over(core).log(logs[core]) for f in seen.factors.values())
+    at_mode = (mode.z * pull)[:, core].sum() / 2 - sum(
+        f.over(core).log(logs[core]) for f in observations.factors.values()
+    )
     each_sample = math.log(2 * math.pi) / 2 + math.log(lane.scale) - lane.log_gain
-    return float((dispersed - 1) * at_mode + dispersed * seen.data.count[core].sum() * each_sample)
+    return float((dispersed - 1) * at_mode + dispersed * observations.data.count[core].sum() * each_sample)
 
 
 def _integrate_smoothness(lane: Lane, fit: LevelFit, model: Model, solver: Solver) -> LevelFit:

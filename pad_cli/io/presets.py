@@ -1,9 +1,8 @@
-"""Presets, built in or a user's own, and the settings that they make together with flags."""
+"""Presets, built in or a user's own, and flags, as checked values."""
 
 import functools
 import os
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,10 @@ from pad_cli.errors import SettingsError
 from pad_cli.io import records
 from pad_cli.io.bounded import read_small
 from pad_cli.io.labels import find_labels, read_labels
-from pad_cli.options.resolve import checked, resolve
-from pad_cli.options.settings import Settings, parse_options
+from pad_cli.options.settings import Values, parse_options
 from pad_cli.options.units import looks_numeric, nearest, shown
 
 Preset = str | os.PathLike[str] | None
-Values = dict[str, Any]
 
 _FOLDER = Path(__file__).parent.parent / "presets"
 _MOST_BYTES = 128 << 10
@@ -66,22 +63,12 @@ def _read_preset(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path}: {error}") from None
 
 
-def load_settings(preset: Preset, flags: dict[str, Any], cascade: bool | None = False) -> Settings:
-    """With `cascade` None, the flags and the preset decide whether this is one."""
-    given = parse_options(_with_labels(flags, Path()))
-    stored = {} if preset is None else read_preset(find_preset(preset))
-    if cascade is None:
-        asked = given.keys() & {"levels", "timescales"}
-        cascade = bool(asked or (stored.keys() & {"levels", "timescales"} and "timescale" not in stored | given))
-    if preset is None:
-        stored = read_preset(find_preset("speech" if cascade else "phoneme"))
-    return resolve(stored, given, cascade)
+def preset_values(preset: Preset) -> Values:
+    return {} if preset is None else read_preset(find_preset(preset))
 
 
-def scoped_settings(preset: Preset, flags: dict[str, Any], combine: Callable[[Values, Values], Values]) -> Settings:
-    """For a command that has its own way from a preset's values and the flags' to the whole."""
-    given = parse_options(_with_labels(flags, Path()))
-    return checked(combine({} if preset is None else read_preset(find_preset(preset)), given))
+def flag_values(flags: Values) -> Values:
+    return parse_options(_with_labels(flags, Path()))
 
 
 def _with_labels(values: dict[str, Any], folder: Path) -> dict[str, Any]:

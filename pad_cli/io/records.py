@@ -101,10 +101,16 @@ def as_preset(record: Record) -> dict[str, Any]:
     values = {name: value for name, value in record["settings"].items() if name not in _NOT_REPEATED}
     if values.get("gaps") != "nan":
         values.pop("gaps", None)
-    if record["command"] == "spectrum":  # Its time-scale came from its range, which is what is repeated.
-        values["spectrum_range"] = record.get("options", {}).get("range")
+    if range_hz := record.get("options", {}).get("range"):  # The time-scale came from this, so it is what is repeated.
+        values["spectrum_range"] = range_hz
     channels = record.get("channels")
     learned = (
         [entry.get("learned", {}) for entry in channels if isinstance(entry, dict)] if type(channels) is list else []
     )
     return values | {"learned": learned if any(learned) else None}
+
+
+def wav_gain(track: str, settings: Settings) -> float:
+    """Tracks with no unit are stored quieter: the carrier, and each level but the slowest."""
+    has_units = track in ("envelope", "residual", f"level{settings.levels}")
+    return 1.0 if has_units else UNITLESS_WAV_GAIN

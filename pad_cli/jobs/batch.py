@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from pad_cli.commands.command import Job, Outcome
 from pad_cli.jobs import workers
 from pad_cli.numerics.workspace import available_cores
+from pad_cli.tasks.job import Job, Outcome
 
 # Rough costs on one core, to judge whether starting processes pays. A worker needs about 0.7 s to start.
 _SECONDS_PER_FILE, _SECONDS_PER_PLOT, _SECONDS_PER_BYTE, _WORKER_SECONDS = 0.005, 0.15, 1e-8, 0.8

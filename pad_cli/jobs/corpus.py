@@ -1,4 +1,4 @@
-"""From a command's words to its jobs, for the command line and for Python."""
+"""From a task's words to its jobs, for the command line and for Python."""
 
 import os
 from collections.abc import Sequence
@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pad_cli.commands import COMMANDS
-from pad_cli.commands.command import Command, Inputs, Job, Outcome, Request
 from pad_cli.errors import OutputError, SettingsError
 from pad_cli.io.presets import Preset
 from pad_cli.jobs import summary
@@ -16,6 +14,9 @@ from pad_cli.jobs.inputs import STANDARD_INPUT, Input, found_inputs
 from pad_cli.jobs.planning import plan
 from pad_cli.options import units
 from pad_cli.options.settings import DEFAULT_OUT, parse_one
+from pad_cli.tasks import TASKS
+from pad_cli.tasks.job import Job, Outcome
+from pad_cli.tasks.task import Inputs, Task
 
 PathLike = str | os.PathLike[str]
 _MOST_JOBS = 1024
@@ -37,14 +38,14 @@ def process(
     A bad input is an `Outcome` that failed, not an exception. With `jobs` above 1, or None for as many as pay off,
     processes are spawned, so a script must call this under `if __name__ == "__main__":`.
     """
-    known = units.choice(*(name for name, found in COMMANDS.items() if found.inputs is Inputs.MANY))
+    known = units.choice(*(name for name, found in TASKS.items() if found.inputs is Inputs.MANY))
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    chosen = COMMANDS[parse_one("command", known, command)]
-    return run_command(chosen, names, out, preset, options, force, Unobserved(), jobs, scheduler)
+    chosen = TASKS[parse_one("command", known, command)]
+    return run_task(chosen, names, out, preset, options, force, Unobserved(), jobs, scheduler)
 
 
-def run_command(
-    command: Command,
+def run_task(
+    task: Task,
     names: Sequence[PathLike] | None,
     out: PathLike,
     preset: Preset,
@@ -60,16 +61,16 @@ def run_command(
         raise SettingsError("scheduler cannot be combined with standard input or with jobs; its workers do the work")
     if os.path.exists(out) and not os.path.isdir(out):
         raise SettingsError(f"out: {out} is a file; give a folder")
-    request, out = _request(command, preset, flags, names is not None), Path(out)
-    pattern = Job(command.name, request, request.stem, None, out, request.stem, force)
+    request, out = task.request(preset, flags, names is not None), Path(out)
+    pattern = Job(task, request, request.stem, None, out, request.stem, force)
     if names is None:
         return run_batch(plan([pattern]), observer)
-    if command.inputs is not Inputs.MANY and os.path.isdir(names[0]):
-        raise SettingsError(f"{names[0]} is a folder, and {command.name} takes one file")
+    if task.inputs is not Inputs.MANY and os.path.isdir(names[0]):
+        raise SettingsError(f"{names[0]} is a folder, and {task.name} takes one file")
 
-    with found_inputs(names, command.name, out) as found:
+    with found_inputs(names, task.name, out) as found:
         several = len(found) > 1 or (not found[0].problem and any(map(os.path.isdir, names)))
-        reserved = summary.reserve(out, command, force) if several else []
+        reserved = summary.reserve(out, task, force) if several else []
         outcomes = run_batch(_planned(found, pattern, reserved), observer, processes, scheduler)
     try:
         if several:
@@ -77,22 +78,6 @@ def run_command(
     except OSError as error:
         raise OutputError(f"cannot write the summary to {out}: {error.strerror}") from None
     return outcomes
-
-
-def _request(command: Command, preset: Preset, flags: dict[str, Any], has_input: bool) -> Request:
-    request = command.prepare(preset, dict(flags), has_input)
-    if isinstance(request.settings.noise_from, str):
-        request = replace(request, files=request.files | {"noise_from": Path(request.settings.noise_from)})
-    for name, path in request.files.items():
-        if not path.is_file():
-            raise SettingsError(f"{name}: there is no file {path}")
-    if set(request.settings.write) <= set(command.formats):
-        return request
-    if flags.get("write") is not None:
-        named = " and ".join(", ".join(command.formats).rsplit(", ", 1))
-        raise SettingsError(f"write: {command.name} writes only {named}")
-    usual = command.usual_formats or command.formats  # The preset's were another command's.
-    return replace(request, settings=replace(request.settings, write=usual))
 
 
 def _planned(found: Sequence[Input], pattern: Job, reserved: Sequence[Path]) -> list[Job | Outcome]:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pad_cli.errors import InputError, SettingsError
+from pad_cli.io.ownership import is_own, maker_of
 from pad_cli.io.staging import same_file_key
-from pad_cli.io.tracks import is_own, maker_of
 
 STANDARD_INPUT = "-"
 # Of files that differ only in this ending, the first in this order gives its outputs the plain name.

@@ -6,24 +6,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pad_cli.commands import COMMANDS
-from pad_cli.commands.command import Command, Job, Outcome, by_format
 from pad_cli.errors import OutputError
 from pad_cli.io import records
-from pad_cli.io.staging import NEW_RECORD, publish, staged, whole_file
+from pad_cli.io.staging import whole_file
 from pad_cli.io.tables import write_rows
 from pad_cli.jobs.batch import Observer
+from pad_cli.numerics.workspace import Workspace
+from pad_cli.tasks import TASKS
+from pad_cli.tasks.job import Job, Outcome
+from pad_cli.tasks.storing import Paths, store
+from pad_cli.tasks.task import Task, by_format
 
 SUMMARY, CORPUS = "summary.csv", "corpus"
 _FIRST_COLUMNS, _LAST_COLUMNS = ("input", "status", "duration_s"), ("record", "warnings", "error")
 
 
-def reserve(out: Path, command: Command, force: bool) -> list[Path]:
+def reserve(out: Path, task: Task, force: bool) -> list[Path]:
     """The files that `write` will replace. Without `force`, they must be as pad left them."""
     own = {out / SUMMARY: _is_own_summary(out / SUMMARY)}
-    if command.summarise:
-        record = records.record_at(out / f"{CORPUS}{command.tag}.json")
-        for path in (out / f"{CORPUS}{command.tag}.{kind}" for kind in ("json", *command.formats)):
+    if task.summarise:
+        record = records.record_at(out / f"{CORPUS}{task.tag}.json")
+        for path in (out / f"{CORPUS}{task.tag}.{kind}" for kind in ("json", *task.formats)):
             own[path] = record is not None and (path.suffix == ".json" or records.is_as_written(record, path))
     for path, is_own in own.items():
         if os.path.lexists(path) and not is_own and not force:
@@ -33,7 +36,7 @@ def reserve(out: Path, command: Command, force: bool) -> list[Path]:
 
 def _is_own_summary(path: Path) -> bool:
     """It has no record, but a column or a note that someone has added shows in its shape."""
-    known = {*_FIRST_COLUMNS, *_LAST_COLUMNS, *(name for command in COMMANDS.values() for name in command.columns)}
+    known = {*_FIRST_COLUMNS, *_LAST_COLUMNS, *(name for task in TASKS.values() for name in task.columns)}
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             rows = csv.reader(file)
@@ -49,8 +52,8 @@ def _is_own_summary(path: Path) -> bool:
 def write(pattern: Job, outcomes: Sequence[Outcome], observer: Observer) -> None:
     """`pattern` is what the batch's jobs were made from."""
     out, found = pattern.folder, [outcome.record for outcome in outcomes if outcome.record]
-    columns = {name: read for name, read in pattern.command.columns.items() if any(_has(read, r) for r in found)}
-    _write_corpus(replace(pattern, stem=CORPUS), found, observer)
+    columns = {name: read for name, read in pattern.task.columns.items() if any(_has(read, r) for r in found)}
+    _write_corpus(pattern, found, observer)
 
     def row(outcome: Outcome) -> list[object]:
         record = outcome.record
@@ -83,21 +86,14 @@ def _as_text(path: str) -> str:
     return path if looks_plain or os.path.isabs(path) or path.startswith(".") else os.path.join(".", path)
 
 
-def _write_corpus(job: Job, found: Sequence[records.Record], observer: Observer) -> None:
-    if not (job.command.summarise and found):
+def _write_corpus(pattern: Job, found: Sequence[records.Record], observer: Observer) -> None:
+    if not ((summarise := pattern.task.summarise) and found):
         return
-    with staged(job.record_path) as staging:
-        body, line = job.command.summarise(job.staged_formats(staging), found)
-        outputs = by_format(job)
-        written = {job.staged(staging, name): job.folder / name for name in outputs}
-        made = {
-            "settings": found[0]["settings"],
-            "outputs": outputs,
-            "fingerprints": {target.name: records.fingerprint(path) for path, target in written.items()},
-            "inputs": [record["input"] for record in found],
-        }
-        records.write_record(staging / NEW_RECORD, records.head(CORPUS) | made | body)
-        earlier = records.record_at(job.record_path)
-        others = [job.folder / job.output(kind) for kind in job.command.formats]
-        publish(staging, job.record_path, written, [p for p in others if earlier and records.is_as_written(earlier, p)])
-    observer.summarise(job.record_path, line)
+
+    def write(paths: Paths, _work: Workspace) -> records.Record:
+        return {"inputs": [record["input"] for record in found]} | summarise(found, paths)
+
+    task = replace(pattern.task, name=CORPUS, outputs=by_format)
+    outcome = store(replace(pattern, task=task, stem=CORPUS, force=True, from_memory=True), write)
+    assert outcome.record
+    observer.summarise(outcome.record_path, f"the mean of {len(found)} " + ", ".join(task.facts(outcome.record)))

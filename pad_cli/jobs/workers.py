@@ -16,11 +16,11 @@ from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from pad_cli.commands.command import Job, Outcome
 from pad_cli.errors import PadError, SettingsError
 from pad_cli.io.staging import NEW_RECORD, staged, staging_folder
 from pad_cli.jobs.running import run_job
 from pad_cli.numerics.workspace import available_cores
+from pad_cli.tasks.job import Job, Outcome
 
 Outcomes = Generator[tuple[int, Outcome]]
 _DIED = "its worker died, perhaps for want of memory; run again with fewer --jobs"
@@ -136,7 +136,9 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
         except TimeoutError:
             raise PadError(f"the scheduler has no workers; start one with: dask worker {address}") from None
         # A partial, because Dask would take a bare dataclass apart in search of tasks.
-        futures = {client.submit(partial(_run_remote, _absolute(job)), pure=False): i for i, job in enumerate(jobs)}
+        futures = {
+            client.submit(partial(_run_remote, job.with_whole_paths()), pure=False): i for i, job in enumerate(jobs)
+        }
         for future in distributed.as_completed(futures, loop=client.loop):
             job = jobs[futures[future]]
             try:
@@ -147,11 +149,6 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
             except Exception as error:
                 outcome = Outcome.failure(job, f"the cluster could not run it: {type(error).__name__}: {error}")
             yield futures[future], outcome
-
-
-def _absolute(job: Job) -> Job:
-    request = replace(job.request, files={name: path.absolute() for name, path in job.request.files.items()})
-    return replace(job, request=request, source=job.source and job.source.absolute(), folder=job.folder.absolute())
 
 
 def _run_remote(job: Job) -> Outcome:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.single import LevelFit
 from pad_cli.learning import colour
 from pad_cli.model.envelopes import INTERVAL_SDS, Envelopes

@@ -7,7 +7,7 @@ import numpy as np
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.model.kernels import Matern
 from pad_cli.numerics.signals import Signal, spread
-from pad_cli.numerics.welch import hann, welch
+from pad_cli.numerics.spectrogram import framed, hann, periodograms
 from pad_cli.numerics.workspace import Span
 
 _SEGMENT, _SEGMENTS = 2048, 256
@@ -23,12 +23,14 @@ def carrier_spectrum(signal: Signal, envelopes: Envelopes) -> tuple[np.ndarray, 
 
     def segments(span: Span) -> np.ndarray:
         carrier = signal.fetch(*span) / envelopes.whole(*span, signal.dtype)
-        found = np.lib.stride_tricks.sliding_window_view(carrier, size)[:: size // 2]
+        found = framed(carrier, size)
         return found[np.isfinite(found).all(axis=1) & found.any(axis=1)]
 
     excerpts = spread(signal.frames, 8 * size, _SEGMENTS // 8) if signal.frames >= 16 else []
-    density, count = welch(map(segments, excerpts), hann(size), size)
-    return (density, round(count * size / 2)) if count else (np.ones(2), 1)
+    total, count = np.zeros(size // 2 + 1), 0
+    for found in map(segments, excerpts):
+        total, count = total + periodograms(found, hann(size)).sum(axis=0), count + len(found)
+    return (total / count, round(count * size / 2)) if count else (np.ones(2), 1)
 
 
 def whitening_filter(spectrum: np.ndarray, samples: int) -> np.ndarray:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pad_cli.frontend.edges import LEAST_JUMP, candidate_edges
-from pad_cli.frontend.lanes import Lane
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.methods import Laplace, Solver
 from pad_cli.inference.single import fit_level, grid_of
 from pad_cli.model.envelopes import Envelopes, steps_at
 from pad_cli.model.levels import Level
 from pad_cli.model.model import Model
 from pad_cli.numerics.workspace import Workspace, spans
+from pad_cli.sound.edges import LEAST_JUMP, candidate_edges
 
 # In standard deviations, round by round. A false edge makes its neighbours uncertain, so the first round is lenient.
 _LEAST_SCORES = (3.0, 6.0, 6.0)

@@ -10,11 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.frontend.filtering import analytic_piece
-from pad_cli.frontend.lanes import Lane
-from pad_cli.frontend.power import grid_for
-from pad_cli.frontend.wander import LOWEST_PITCH_HZ, Wander, measure_wander
+from pad_cli.background.wander import LOWEST_PITCH_HZ, Wander, measure_wander
 from pad_cli.inference.dispersion import pooling_gain
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import ROUGHLY, find_mode
 from pad_cli.inference.observations import observe
 from pad_cli.inference.windows import Window
@@ -25,6 +23,8 @@ from pad_cli.model.posterior import Posterior
 from pad_cli.numerics.signals import spread
 from pad_cli.numerics.whittle import Sums, whittle_sums
 from pad_cli.numerics.workspace import Span, Workspace
+from pad_cli.sound.filtering import analytic_piece
+from pad_cli.sound.power import grid_for
 
 _ROUNDS = 5
 _EXCERPTS, _EXCERPT_TIMESCALES, _NODES_PER_TIMESCALE = 8, 128, 18
@@ -52,9 +52,10 @@ _WHOLE = 0.9
 _FLOOR_KNEES = np.geomspace(1, 6, 9)
 
 
-class Lesson(NamedTuple):
-    """`evidence` is in nats over no modulation, for each of `candidates_s`. `information` is the data's, a second.
+class Choice(NamedTuple):
+    """The time-scale that the evidence favours.
 
+    `evidence` is in nats over no modulation, for each of `candidates_s`. `information` is the data's, a second.
     `is_noise` says whether the carrier wanders at least as Gaussian noise does.
     """
 
@@ -75,7 +76,7 @@ class _Spectrum(NamedTuple):
         return _Spectrum(*(part[:kept] for part in self))
 
 
-def learn_level(lane: Lane, order: int, range_s: tuple[float, float], faster_s: float, work: Workspace) -> Lesson:
+def learn_level(lane: Lane, order: int, range_s: tuple[float, float], faster_s: float, work: Workspace) -> Choice:
     """The best time-scale in `range_s`. `faster_s` is that of the cascade's level before, or 0 for the first."""
     count = max(round(_CANDIDATES_PER_OCTAVE * math.log2(range_s[1] / range_s[0])), 1) + 1
     candidates_s = np.geomspace(*range_s, count)
@@ -84,33 +85,33 @@ def learn_level(lane: Lane, order: int, range_s: tuple[float, float], faster_s: 
     timescale_s = usual_s if faster_s else float(np.clip(min(3 * range_s[0], 1 / LOWEST_PITCH_HZ), *range_s))
     # With no evidence, the first level is flat, and a later one takes the usual place.
     fallback = Timescale(usual_s, Basis.CONVENTION) if faster_s else Timescale(range_s[1], Basis.FLAT)
-    lesson = Lesson(fallback, 2 * lane.signal.rate, candidates_s, np.zeros(count))
+    choice = Choice(fallback, 2 * lane.signal.rate, candidates_s, np.zeros(count))
     wander = None if faster_s else _wander_of(lane)
     valley_hz = _valley_hz(wander, range_s) if wander else math.inf
     noise = wander if wander and _may_be_noise(wander) else None
     for _ in range(_ROUNDS):
         fit_s = max(timescale_s, _FIT_WIDTHS / noise.width_hz) if noise else timescale_s
         spectrum = _working_spectrum(lane, order, fit_s, timescale_s, work)
-        seen = spectrum.below(_BAND_CUTOFFS / timescale_s)
+        usable = spectrum.below(_BAND_CUTOFFS / timescale_s)
         if len(spectrum.hertz) < 4:
             break
         if faster_s:
-            lesson = _fit_over_faster_level(spectrum.below(0.5 / faster_s), order, candidates_s, faster_s)
-        elif noise and (over_noise := _fit_over_noise(seen, order, candidates_s, noise)):
-            lesson = over_noise
+            choice = _fit_over_faster_level(spectrum.below(0.5 / faster_s), order, candidates_s, faster_s)
+        elif noise and (over_noise := _fit_over_noise(usable, order, candidates_s, noise)):
+            choice = over_noise
         elif noise:
             valley_hz, noise = _below_carrier_hz(noise), None
             continue
         else:
-            seen = seen.below(valley_hz)
-            lesson = _fit(seen, order, candidates_s, np.ones((1, len(seen.hertz))))
-            lesson = _keep_pitch_out(lesson, spectrum, order, valley_hz) if valley_hz < spectrum.hertz[-1] else lesson
-        if lesson.evidence.max() < (_LEAST_SLOW_EVIDENCE if faster_s else _LEAST_EVIDENCE):
-            lesson = lesson._replace(timescale=fallback)
-        previous_s, timescale_s = timescale_s, min(lesson.timescale.seconds, 8 * timescale_s)
+            usable = usable.below(valley_hz)
+            choice = _fit(usable, order, candidates_s, np.ones((1, len(usable.hertz))))
+            choice = _keep_pitch_out(choice, spectrum, order, valley_hz) if valley_hz < spectrum.hertz[-1] else choice
+        if choice.evidence.max() < (_LEAST_SLOW_EVIDENCE if faster_s else _LEAST_EVIDENCE):
+            choice = choice._replace(timescale=fallback)
+        previous_s, timescale_s = timescale_s, min(choice.timescale.seconds, 8 * timescale_s)
         if abs(math.log(timescale_s / previous_s)) < 0.12:
             break
-    return lesson
+    return choice
 
 
 def _below_carrier_hz(wander: Wander) -> float:
@@ -153,12 +154,12 @@ def _working_spectrum(lane: Lane, order: int, fit_s: float, timescale_s: float, 
 
     def periodogram(span: Span) -> tuple[np.ndarray, float]:
         excerpt = Lane.of(signal.excerpt(*span), grid, Workspace(), scale, lane.exponent)
-        seen = observe(excerpt, Window.whole(0, grid.nodes), level)
-        posterior = Posterior.of_one(level.prior.chain(grid.step_s), Link(), seen.factors)
-        mode = find_mode(posterior, seen.rough_log_envelope[None], ROUGHLY)
+        usable = observe(excerpt, Window.whole(0, grid.nodes), level)
+        posterior = Posterior.of_one(level.prior.chain(grid.step_s), Link(), usable.factors)
+        mode = find_mode(posterior, usable.rough_log_envelope[None], ROUGHLY)
         working = mode.z[0] + mode.expansion.slope[0] / (level.information * grid.step_s)
         # Differencing flattens the steep spectrum, so that a light taper is enough. Silence and gaps are tapered out.
-        sounding = seen.coverage > _WHOLE
+        sounding = usable.coverage > _WHOLE
         usable = np.convolve(sounding, np.ones(7), "full")[3:-3] == 7
         taper = _taper(usable[1:] & usable[:-1], min(4 * _NODES_PER_TIMESCALE, grid.nodes // 6 + 1))
         return np.abs(np.fft.rfft(np.diff(working) * taper)[1:]) ** 2, float((taper**2).sum())
@@ -186,7 +187,7 @@ def _taper(usable: np.ndarray, ramp: int) -> np.ndarray:
     return np.prod([np.sin(np.pi / 2 * np.minimum(distance / ramp, 1)) ** 2 for distance in (after, before)], axis=0)
 
 
-def _fit_over_noise(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, noise: Wander) -> Lesson | None:
+def _fit_over_noise(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, noise: Wander) -> Choice | None:
     """None if the sound is steadier than noise could be."""
     fallen = noise.density < _LEAST_WANDER_SHARE * noise.density[0]
     spectrum = spectrum.below(noise.hertz[fallen.argmax()] if fallen.any() else math.inf)
@@ -197,11 +198,11 @@ def _fit_over_noise(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, n
     heights = np.bincount(runs, spectrum.counts * spectrum.density / floor) / sizes
     if (heights < _LEAST_NOISE_SHARE * np.exp(-2 / np.sqrt(sizes))).any():
         return None
-    lesson = _fit(spectrum, order, candidates_s, floor[None] / floor[0], _LEAST_FLOOR_HEIGHT * floor[0])
-    return lesson._replace(is_noise=True)
+    choice = _fit(spectrum, order, candidates_s, floor[None] / floor[0], _LEAST_FLOOR_HEIGHT * floor[0])
+    return choice._replace(is_noise=True)
 
 
-def _fit_over_faster_level(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, faster_s: float) -> Lesson:
+def _fit_over_faster_level(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, faster_s: float) -> Choice:
     """Under a cascade's slower level the floor is the faster level, which has a knee of its own to be found."""
     floors = (1 + (_FLOOR_KNEES[:, None] * faster_s * spectrum.hertz) ** 2) ** -order
     # A clip has few cycles of a slow level, so its time-scale leans towards the usual one.
@@ -216,7 +217,7 @@ def _fit(
     floors: np.ndarray,
     least_height: float = 0.0,
     leaning: np.ndarray | float = 0.0,
-) -> Lesson:
+) -> Choice:
     """Whittle's likelihood over time-scales, knees and shapes of the floor. Its best height has a closed form.
 
     The prior's spectrum is 1 at the cut-off, in units of that height. A knee is the cut-off over λ.
@@ -234,15 +235,15 @@ def _fit(
     timescale_s = float(candidates_s[best[0]])
     length_scale_s = math.sqrt(2 * order - 1) * float(knees[best[1]]) * timescale_s / (2 * math.pi)
     timescale = Timescale(timescale_s, Basis.LEARNED, length_scale_s)
-    return Lesson(timescale, 1 / heights[best], candidates_s, evidence.max(axis=(1, 2)))
+    return Choice(timescale, 1 / heights[best], candidates_s, evidence.max(axis=(1, 2)))
 
 
-def _keep_pitch_out(lesson: Lesson, spectrum: _Spectrum, order: int, valley_hz: float) -> Lesson:
+def _keep_pitch_out(choice: Choice, spectrum: _Spectrum, order: int, valley_hz: float) -> Choice:
     """The time-scale of least expected error, when all that lies above the valley is carrier."""
-    prior = Matern.from_timescale(order, lesson.timescale.seconds, lesson.information, lesson.timescale.length_scale_s)
+    prior = Matern.from_timescale(order, choice.timescale.seconds, choice.information, choice.timescale.length_scale_s)
     modulation = prior.spectrum(2 * np.pi * spectrum.hertz)
-    noise = np.where(spectrum.hertz > valley_hz, spectrum.density, 1 / lesson.information)
-    cutoffs = prior.spectrum(2 * np.pi / lesson.candidates_s)[:, None]
+    noise = np.where(spectrum.hertz > valley_hz, spectrum.density, 1 / choice.information)
+    cutoffs = prior.spectrum(2 * np.pi / choice.candidates_s)[:, None]
     gain = modulation / (modulation + cutoffs)
     risk = (spectrum.counts * ((1 - gain) ** 2 * modulation + gain**2 * noise)).sum(axis=1)
-    return lesson._replace(timescale=lesson.timescale._replace(seconds=float(lesson.candidates_s[risk.argmin()])))
+    return choice._replace(timescale=choice.timescale._replace(seconds=float(choice.candidates_s[risk.argmin()])))

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import ROUGHLY, find_mode
 from pad_cli.inference.observations import observe
 from pad_cli.inference.single import grid_of
 from pad_cli.inference.windows import Window
-from pad_cli.learning.evidence import Lesson
+from pad_cli.learning.evidence import Choice
 from pad_cli.model.levels import Basis, Level, Timescale
 from pad_cli.model.model import Model
 from pad_cli.model.posterior import Posterior
@@ -47,28 +47,28 @@ def log_evidence(lane: Lane, level: Level, model: Model, information: float, tri
     precision = 2 * seen.data.count * (information / level.information)
     found = []
     for timescale in tried:
-        (its,) = replace(model, timescales=(timescale,)).levels(information / 2)
-        chain = its.chain(step_s, seen.breaks)
+        (own,) = replace(model, timescales=(timescale,)).levels(information / 2)
+        chain = own.chain(step_s, seen.breaks)
         found.append(Smoother.of_one(chain, precision, precision * working).log_normaliser().sum())
     return np.array(found)
 
 
-def with_trend(lane: Lane, lesson: Lesson, order: int) -> Lesson:
+def with_trend(lane: Lane, choice: Choice, order: int) -> Choice:
     """A second look at a sound whose spectrum showed little or no modulation, as that of one crescendo does."""
     duration_s, model = lane.signal.duration_s, Model(order)
-    shortest_s = float(np.clip(_FASTEST_SHARE * duration_s, lesson.candidates_s[0], lesson.candidates_s[-1]))
+    shortest_s = float(np.clip(_FASTEST_SHARE * duration_s, choice.candidates_s[0], choice.candidates_s[-1]))
     if (
-        not lesson.is_noise
-        or lesson.evidence.max() > _PLAIN_EVIDENCE
+        not choice.is_noise
+        or choice.evidence.max() > _PLAIN_EVIDENCE
         or not shortest_s < duration_s < _MOST_TIMESCALES * shortest_s
     ):
-        return lesson
+        return choice
     (level,) = replace(model, timescales=(Timescale(shortest_s),)).levels(lane.independent_rate)
-    tried = candidates(order, shortest_s, min(duration_s, lesson.candidates_s[-1]))
+    tried = candidates(order, shortest_s, min(duration_s, choice.candidates_s[-1]))
     lane = lane.on(grid_of(level, lane.signal))
-    its_own, *some = log_evidence(lane, level, model, lesson.information, [lesson.timescale, *tried])
-    if max(some) - its_own < _LEAST_TREND_EVIDENCE:
-        return lesson
-    gains = np.reshape(some, (-1, len(_KNEES))).max(axis=1) - its_own
-    evidence = np.interp(lesson.candidates_s, [timescale.seconds for timescale in tried[:: len(_KNEES)]], gains, 0)
-    return lesson._replace(timescale=tried[int(np.argmax(some))], evidence=evidence + lesson.evidence.max())
+    unchanged, *some = log_evidence(lane, level, model, choice.information, [choice.timescale, *tried])
+    if max(some) - unchanged < _LEAST_TREND_EVIDENCE:
+        return choice
+    gains = np.reshape(some, (-1, len(_KNEES))).max(axis=1) - unchanged
+    evidence = np.interp(choice.candidates_s, [timescale.seconds for timescale in tried[:: len(_KNEES)]], gains, 0)
+    return choice._replace(timescale=tried[int(np.argmax(some))], evidence=evidence + choice.evidence.max())

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pad_cli.numerics.signals import Signal, fast_size, spread
-from pad_cli.numerics.welch import hann, periodograms
+from pad_cli.numerics.signals import Signal, spread
+from pad_cli.numerics.spectrogram import fast_size, hann, periodograms
 
 # A sound is narrow if this share of its power lies within so many cut-offs of one frequency, which is itself
 # above the cut-off. Where the cut-off is as high as the sound, following its every swing is what was asked for.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pad_cli.frontend.lanes import Lane
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.single import grid_of
 from pad_cli.learning.edges import with_edges
 from pad_cli.learning.exact import candidates, log_evidence

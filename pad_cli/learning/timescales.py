@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pad_cli.frontend.edits import unpadded
-from pad_cli.frontend.lanes import Lane
+from pad_cli.background.edits import unpadded
 from pad_cli.inference.cascade import running_lane
+from pad_cli.inference.lanes import Lane
 from pad_cli.inference.methods import Laplace, Solver
 from pad_cli.inference.single import fit_level
-from pad_cli.learning.evidence import USUAL_RATIO, Lesson, learn_level
+from pad_cli.learning.evidence import USUAL_RATIO, Choice, learn_level
 from pad_cli.learning.exact import with_trend
 from pad_cli.model.levels import Basis, Timescale
 from pad_cli.model.model import Coupling, Model
@@ -37,7 +37,7 @@ class Learning(NamedTuple):
     """The model with its time-scales, and the evidence for each."""
 
     model: Model
-    lessons: tuple[Lesson, ...] = ()
+    choices: tuple[Choice, ...] = ()
 
 
 def learn_timescales(lane: Lane, model: Model, search: Search, work: Workspace) -> Learning:
@@ -46,36 +46,36 @@ def learn_timescales(lane: Lane, model: Model, search: Search, work: Workspace) 
     shortest_s, fastest_s = (max(low_s, LEAST_SAMPLES / rate) for low_s in (shortest_s, DEFAULT_RANGE_S[0]))
     if not search.range_s:
         longest_s = max(longest_s, 100 * shortest_s)
-    lessons: list[Lesson] = []
+    choices: list[Choice] = []
     for remaining in reversed(range(search.count)):
         top_s = max(longest_s / _LEAST_RATIO**remaining, shortest_s)
-        faster_s = lessons[-1].timescale.seconds if lessons else 0.0
-        if lessons and lessons[0].timescale.basis is Basis.FLAT:  # A flat envelope has nothing slower in it.
-            lessons.append(lessons[0]._replace(timescale=Timescale(_LEAST_RATIO * faster_s, Basis.FLAT)))
+        faster_s = choices[-1].timescale.seconds if choices else 0.0
+        if choices and choices[0].timescale.basis is Basis.FLAT:  # A flat envelope has nothing slower in it.
+            choices.append(choices[0]._replace(timescale=Timescale(_LEAST_RATIO * faster_s, Basis.FLAT)))
             continue
-        if lessons and model.coupling is not Coupling.RECURSIVE:
-            joint_s = 0.99 * MOST_JOINT_RATIO * lessons[0].timescale.seconds / _LEAST_RATIO**remaining
+        if choices and model.coupling is not Coupling.RECURSIVE:
+            joint_s = 0.99 * MOST_JOINT_RATIO * choices[0].timescale.seconds / _LEAST_RATIO**remaining
             top_s = max(min(top_s, joint_s), shortest_s)
-        lesson = learn_level(lane, model.order, (shortest_s, top_s), faster_s, work)
-        if lesson.timescale.basis is Basis.FLAT and shortest_s > 2 * fastest_s:
+        choice = learn_level(lane, model.order, (shortest_s, top_s), faster_s, work)
+        if choice.timescale.basis is Basis.FLAT and shortest_s > 2 * fastest_s:
             # A sound that is modulated, but only faster than the range asked for, is not flat.
             fast = learn_level(lane, model.order, (fastest_s, shortest_s), 0.0, work).timescale
             if fast.basis is not Basis.FLAT:
                 usual_s = min(max(USUAL_RATIO * fast.seconds, shortest_s), top_s)
-                lesson = lesson._replace(timescale=Timescale(usual_s, Basis.CONVENTION))
-        lessons.append(with_trend(lane, lesson, model.order))
+                choice = choice._replace(timescale=Timescale(usual_s, Basis.CONVENTION))
+        choices.append(with_trend(lane, choice, model.order))
         if remaining:
-            level = _taught(model, lessons, rate).levels(rate)[-1]
+            level = _taught(model, choices, rate).levels(rate)[-1]
             fit = fit_level(lane, level, model, Solver(Laplace(), work, "learning", intervals=False))
             lane = running_lane(lane, fit, model.coupling.exponent, work)
-            shortest_s = _LEAST_RATIO * lessons[-1].timescale.seconds
-    return Learning(_taught(model, lessons, rate), tuple(lessons))
+            shortest_s = _LEAST_RATIO * choices[-1].timescale.seconds
+    return Learning(_taught(model, choices, rate), tuple(choices))
 
 
 def is_coloured_noise(learning: Learning, lane: Lane) -> bool:
     """Whether whitening might pay: the carrier wanders more than white noise would."""
-    lesson = learning.lessons[0]
-    return lesson.is_noise and 2 * lane.signal.rate > _COLOURED_DISPERSION * lesson.information
+    choice = learning.choices[0]
+    return choice.is_noise and 2 * lane.signal.rate > _COLOURED_DISPERSION * choice.information
 
 
 def without_padding(lane: Lane, work: Workspace) -> Lane:
@@ -88,6 +88,6 @@ def without_padding(lane: Lane, work: Workspace) -> Lane:
     return replace(trimmed, independent_rate=lane.independent_rate, edits=inner)
 
 
-def _taught(model: Model, lessons: list[Lesson], rate: float) -> Model:
-    tonal = bool(2 * rate < _TONAL_DISPERSION * lessons[0].information)
-    return replace(model, timescales=tuple(lesson.timescale for lesson in lessons), tonal=tonal)
+def _taught(model: Model, choices: list[Choice], rate: float) -> Model:
+    tonal = bool(2 * rate < _TONAL_DISPERSION * choices[0].information)
+    return replace(model, timescales=tuple(choice.timescale for choice in choices), tonal=tonal)

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from pad_cli.numerics.smoother import Chain
 
@@ -95,16 +96,10 @@ def _unit_matrices(order: int, step: float) -> tuple[np.ndarray, np.ndarray, np.
     terms = [np.eye(order, k=k) / math.factorial(k) for k in range(order)]
     transition = math.exp(-step) * np.sum([term * step**k for k, term in enumerate(terms)], axis=0)
     response = np.stack([term[:, -1] for term in terms], axis=1)
+    shapes = np.arange(1, 2 * order)  # Each integral is an incomplete gamma function.
 
     def covariance(until: float) -> np.ndarray:
-        moments = np.array([_lower_gamma(k + 1, 2 * until) / 2 ** (k + 1) for k in range(2 * order - 1)])
+        moments = special.gamma(shapes) * special.gammainc(shapes, 2 * until) / 2**shapes
         return _driving_density(order) * response @ moments[np.add.outer(range(order), range(order))] @ response.T
 
     return transition, covariance(step), covariance(math.inf)
-
-
-def _lower_gamma(power: int, x: float) -> float:
-    """γ(power, x) by its series of positive terms. scipy.special would double the start-up time."""
-    if x > 60:
-        return math.gamma(power)
-    return x ** (power - 1) * math.exp(-x) * float(np.cumprod(x / np.arange(power, power + 200)).sum())

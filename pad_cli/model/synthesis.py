@@ -17,7 +17,7 @@ _MATERN_SAMPLES = 2.0
 
 
 @dataclass(frozen=True)
-class Synthetic:
+class Draw:
     """samples = Π envelopes × carrier, plus any noise. The envelopes are fastest first."""
 
     samples: np.ndarray
@@ -41,7 +41,7 @@ class Recipe:
     noise: float = 0.0
 
 
-def draw(recipe: Recipe, rng: np.random.Generator) -> Synthetic:
+def draw(recipe: Recipe, rng: np.random.Generator) -> Draw:
     """A time-scale does not say how deep the modulation is, so the log-envelopes share a variance of 1."""
     model, rate, frames = recipe.model, recipe.rate, recipe.frames
     priors = model.stated or [
@@ -55,7 +55,7 @@ def draw(recipe: Recipe, rng: np.random.Generator) -> Synthetic:
     samples = np.prod(envelopes, axis=0) * wave
     if recipe.noise:
         samples += recipe.noise * rng.standard_normal(frames)
-    return Synthetic(samples, rate, envelopes, wave)
+    return Draw(samples, rate, envelopes, wave)
 
 
 def _carrier(recipe: Recipe, rng: np.random.Generator) -> np.ndarray:

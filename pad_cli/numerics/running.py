@@ -1,12 +1,22 @@
 """Running floors, extremes, means and sums over nodes."""
 
+import math
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.numerics.compiled import compiled
+from pad_cli.numerics.compiled import compiled, inline
 
 _NO_BREAKS = np.empty(0, np.int64)
+
+
+class Ends(IntEnum):
+    """What lies before a, b, c: zeros; c, b; or b, a."""
+
+    ZERO = 0
+    MIRRORED = 1
+    REPEATED = 2
 
 
 class Range(NamedTuple):
@@ -41,7 +51,7 @@ def _tent(curve: np.ndarray, ratio: float, breaks: np.ndarray) -> None:
 
 def running_range(values: np.ndarray, reach: int) -> Range:
     """The least and the greatest value within `reach` of each, along the last axis."""
-    rows = _as_rows(values)
+    rows = np.ascontiguousarray(values, np.float64).reshape(-1, values.shape[-1])
     lowest, highest = rows.copy(), rows.copy()
     _running_range(rows, min(reach, rows.shape[1] - 1), lowest, highest)
     return Range(lowest.reshape(values.shape), highest.reshape(values.shape))
@@ -63,57 +73,62 @@ def opening(values: np.ndarray, reach: int) -> np.ndarray:
     return running_range(running_range(values, reach).lowest, reach).highest
 
 
-def running_mean(values: np.ndarray, width: int) -> np.ndarray:
-    """Under a short triangle of half-width `width`, along the last axis.
+def running_mean(values: np.ndarray, width: int, axis: int = -1, ends: Ends = Ends.MIRRORED) -> np.ndarray:
+    """Under a triangle of half-width `width`. Nothing is subtracted, so it is exact beside far larger values.
 
-    Unlike `running_sum`, it is exact beside far larger values.
+    scipy.ndimage takes several times as long, as it does for `running_range`.
     """
-    rows = _as_rows(values)
-    means, width = np.zeros(rows.shape), min(max(width, 1), rows.shape[1])
-    _running_mean(rows, width, np.empty(rows.shape[1] + 2 * width), means)
-    return means.reshape(values.shape)
-
-
-@compiled
-def _running_mean(rows: np.ndarray, width: int, padded: np.ndarray, means: np.ndarray) -> None:
-    count = rows.shape[1]
-    for row in range(len(rows)):
-        values, middle, mean = rows[row], padded[width - 1 :], means[row]
-        for i in range(count):
-            middle[i] = values[i]
-        for i in range(1, width):  # Mirrored at the ends.
-            padded[width - 1 - i], middle[count - 1 + i] = values[i], values[-1 - i]
-        for lag in range(2 * width - 1):
-            weight, shifted = (width - abs(lag + 1 - width)) / width**2, padded[lag:]
-            for i in range(count):
-                mean[i] += weight * shifted[i]
-
-
-def _as_rows(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(values, np.float64).reshape(-1, values.shape[-1])
+    count, values = (
+        values.shape[axis],
+        np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64),
+    )
+    width = max(width if ends is Ends.ZERO else min(width, count), 1)
+    stride = math.prod(values.shape[axis % values.ndim + 1 :])
+    rows, means = values.reshape(-1, count * stride), np.empty_like(values)
+    spare = np.empty((3, (count + 2 * width - 2) * stride), values.dtype)
+    _running_mean(rows, width, stride, int(ends), spare, means.reshape(rows.shape))
+    return means
 
 
 def running_sum(values: np.ndarray, width: int) -> np.ndarray:
-    """Under a triangle of height 1 and half-width `width`, along the last axis. A wide one takes no longer."""
-    rows = _as_rows(values)
-    sums = np.empty(rows.shape)
-    _running_sum(rows, width, np.empty(rows.shape[1] + 3 * width), sums)
-    return sums.reshape(values.shape)
+    """Under a triangle of height 1, along the last axis, with nothing beyond the ends."""
+    return width * running_mean(values, width, ends=Ends.ZERO)
 
 
 @compiled
-def _running_sum(rows: np.ndarray, width: int, padded: np.ndarray, sums: np.ndarray) -> None:
-    """Two boxes in turn, each as a difference of cumulative sums."""
-    later = padded[width:]
+def _running_mean(rows: np.ndarray, width: int, stride: int, ends: int, spare: np.ndarray, means: np.ndarray) -> None:
+    """A triangle is two boxes in turn. A box is built by doubling, one binary digit of its width at a time."""
+    size, reach, digits = rows.shape[1], (width - 1) * stride, int(math.log2(width))
     for row in range(len(rows)):
-        padded[:] = 0.0
-        for i in range(rows.shape[1]):
-            later[i] = rows[row, i]
-        for _ in range(2):
-            total = 0.0
-            for i in range(len(padded)):
-                padded[i], total = total, total + padded[i]
-            for i in range(len(later)):
-                padded[i] = later[i] - padded[i]
-        for i in range(rows.shape[1]):
-            sums[row, i] = padded[i + 1] / width
+        single, summed, following = spare[0], spare[1], spare[2]
+        _scaled(rows[row], 1 / width**2, single[reach:])
+        for lag in range(1, width):
+            inward = (lag - (ends == Ends.REPEATED.value)) * stride if ends else 0
+            gain = 1 / width**2 if ends else 0.0
+            _scaled(rows[row, inward : inward + stride], gain, single[reach - lag * stride :])
+            _scaled(
+                rows[row, size - stride - inward : size - inward], gain, single[reach + size + (lag - 1) * stride :]
+            )
+        for box in (1, 0):
+            length, span, source = size + (box + 1) * reach, 1, single
+            for digit in range(digits - 1, -1, -1):
+                _added(source, source[span * stride : length - (span - 1) * stride], following)
+                span, source, summed, following = 2 * span, following, following, summed
+                if width >> digit & 1:
+                    _added(source, single[span * stride : length], following)
+                    span, source, summed, following = span + 1, following, following, summed
+            if digits:
+                single, summed = summed, single
+        _scaled(single[:size], 1.0, means[row])
+
+
+@inline
+def _scaled(values: np.ndarray, gain: float, into: np.ndarray) -> None:
+    for i in range(len(values)):
+        into[i] = gain * values[i]
+
+
+@inline
+def _added(one: np.ndarray, other: np.ndarray, into: np.ndarray) -> None:
+    for i in range(len(other)):
+        into[i] = one[i] + other[i]

@@ -52,7 +52,7 @@ class Signal:
         return missing
 
     def in_memory(self) -> Signal:
-        return replace(Signal.holding(self.fetch(0, self.frames), self.rate), has_gaps=self.has_gaps)
+        return replace(Signal.holding(self.fetch(0, self.frames).copy(), self.rate), has_gaps=self.has_gaps)
 
     def excerpt(self, start: int, stop: int) -> Signal:
         return replace(self, frames=stop - start, fetch=lambda first, last: self.fetch(start + first, start + last))
@@ -105,15 +105,13 @@ def spread(total: int, size: int, count: int) -> list[Span]:
 
 @lru_cache(1024)
 def smooth_number(limit: float) -> int:
-    """The largest whole number up to `limit` (and at least 1) with no prime factor above 7: a fast FFT size."""
+    """The largest whole number up to `limit` (and at least 1) with no prime factor above 7.
+
+    It is a fast FFT size. scipy's leave out the 7, which 44.1 kHz needs if it is to be cut into round times.
+    """
     numbers = [1]
     for prime in (7, 5, 3, 2):
         for number in numbers:  # The list grows as it is read.
             if number * prime <= limit:
                 numbers.append(number * prime)
     return max(numbers)
-
-
-def fast_size(least: int) -> int:
-    """A fast FFT size, not much above `least`."""
-    return next(size for slack in (1.05, 1.2, 2) if (size := smooth_number(least * slack)) >= least)

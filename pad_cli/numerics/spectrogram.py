@@ -1,26 +1,66 @@
-"""Short-time Fourier transforms that add back up to the signal, in single precision."""
+"""Framed spectra: every short-time transform and periodogram is made here."""
 
 import functools
+import math
 
 import numpy as np
+from scipy import fft
+
+from pad_cli.numerics.workspace import spans
+
+# So many stay in the processor's cache.
+_BATCH_SAMPLES = 1 << 14
+
+
+def fast_size(least: int) -> int:
+    return fft.next_fast_len(least, real=True)
+
+
+@functools.lru_cache(16)
+def hann(length: int) -> np.ndarray:
+    """Without its two zeros."""
+    taper = np.hanning(length + 2)[1:-1]
+    taper.flags.writeable = False
+    return taper
 
 
 @functools.cache
-def _taper(size: int) -> np.ndarray:
+def _sine(size: int) -> np.ndarray:
     """Its squares add up to one at half overlap."""
     return np.sin(np.pi * (np.arange(size) + 0.5) / size).astype(np.float32)
 
 
+def framed(samples: np.ndarray, size: int, hop: int | None = None) -> np.ndarray:
+    """A view, as (frames, size). Unless told otherwise, they overlap by half."""
+    return np.lib.stride_tricks.sliding_window_view(samples, size)[:: hop or size // 2]
+
+
+def spectra_of(frames: np.ndarray, taper: np.ndarray, size: int | None = None) -> np.ndarray:
+    """As (frames, bins), by FFTs of `size`. Only complex frames get the negative frequencies."""
+    return (fft.fft if np.iscomplexobj(frames) else fft.rfft)(frames * taper, size, overwrite_x=True)
+
+
+def periodograms(frames: np.ndarray, taper: np.ndarray, size: int | None = None, gain: float = 1.0) -> np.ndarray:
+    """White noise has its variance, times `gain`, in each bin."""
+    scaled = taper * math.sqrt(gain / (taper**2).sum())
+    batches = spans(len(frames), max(_BATCH_SAMPLES // len(taper), 8)) or [(0, 0)]
+    return np.concatenate([power_of(spectra_of(frames[start:stop], scaled, size)) for start, stop in batches])
+
+
+def taper_correlation(taper: np.ndarray, size: int) -> np.ndarray:
+    """By which a frame's correlation at each lag falls short of the signal's, round a circle of `size`."""
+    return fft.irfft(power_of(fft.rfft(taper.astype(np.float64), size)), size)
+
+
 def analysed(samples: np.ndarray, size: int, hop: int | None = None) -> np.ndarray:
-    """As (frames, bins). White noise of unit variance has a mean power of `size` / 2 in each."""
-    frames = np.lib.stride_tricks.sliding_window_view(samples.astype(np.float32, copy=False), size)[:: hop or size // 2]
-    return np.fft.rfft(frames * _taper(size))
+    """In single precision, for `synthesised`. White noise of unit variance has a mean power of `size` / 2 in a bin."""
+    return spectra_of(framed(samples.astype(np.float32, copy=False), size, hop), _sine(size))
 
 
 def synthesised(spectra: np.ndarray) -> np.ndarray:
     """The samples again. The first and the last half frame are faded."""
-    frames = np.fft.irfft(spectra)
-    frames *= _taper(frames.shape[1])
+    frames = fft.irfft(spectra)
+    frames *= _sine(frames.shape[1])
     half = frames.shape[1] // 2
     samples = np.zeros((len(frames) + 1, half), frames.dtype)
     samples[:-1] = frames[:, :half]
@@ -30,21 +70,8 @@ def synthesised(spectra: np.ndarray) -> np.ndarray:
 
 def expected_power(density: np.ndarray, size: int) -> np.ndarray:
     """In `analysed`, of noise with this spectrum at the bins of a frame twice as long. Each peak leaks around it."""
-    own = np.fft.irfft(power_of(np.fft.rfft(_taper(size).astype(np.float64), 2 * size)))
-    return np.fft.rfft(np.fft.irfft(density) * own).real[::2]
+    return fft.rfft(fft.irfft(density) * taper_correlation(_sine(size), 2 * size)).real[::2]
 
 
 def power_of(spectra: np.ndarray) -> np.ndarray:
     return spectra.real**2 + spectra.imag**2
-
-
-def blurred(values: np.ndarray, width: int, axis: int) -> np.ndarray:
-    """Under a triangle of half-width `width`, along one axis of two. The ends are mirrored."""
-    values = np.pad(values.swapaxes(0, axis) / width**2, [(width - 1, width - 1), (0, 0)], "symmetric")
-    for _ in range(2):
-        length = len(values) - width + 1
-        total = values[:length].copy(order="K")
-        for shift in range(1, width):
-            total += values[shift : shift + length]
-        values = total
-    return values.swapaxes(0, axis)

@@ -122,7 +122,7 @@ class Workspace:
         """A copy of them, or once memory is used up their position in the file."""
         with self._lock:
             self._held_bytes += rows.nbytes
-            if self._held_bytes > (_STREAMING_BYTES if self._folder else _MEMORY_BYTES):
+            if rows.size and self._held_bytes > (_STREAMING_BYTES if self._folder else _MEMORY_BYTES):
                 if not self._files:
                     self._files.append(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
                 position = self._files[0].seek(0, 2)

@@ -24,15 +24,16 @@ from pad_cli.options.units import (
     whole,
 )
 
+Values = dict[str, Any]
+
 BASELINES = ("slp", "hilbert", "hilbert-lowpass")
 METHODS = ("map", "ep", "hmc", *BASELINES)
 CARRIER_MODELS = ("white", "ar", "matern", AUTO)
-DRAWN_CARRIERS = ("white", "resonant", "tone", "harmonic", "matern")
 EDGES = ("smooth", "sharp", AUTO)
 FITS = ("joint", "recursive")
 FORMATS = ("wav", "csv", "png", "npz", "mat", "bids", "textgrid", "audacity", "raven", "html")
 # A file ends in the name of its format, but for these.
-ENDINGS = {"textgrid": "TextGrid", "audacity": "txt", "raven": "selections.txt", "hierarchy": "hierarchy.csv"}
+ENDINGS = {"textgrid": "TextGrid", "audacity": "txt", "raven": "selections.txt"}
 FILTERS, SPACINGS = ("erb", "gammatone"), ("erb", "greenwood", "log", "linear")
 VOCODER_CARRIERS = ("noise", "tone")
 TABLE_SWITCHES = ("join_channels", "sum_bands", "onsets", "decibels")
@@ -41,14 +42,13 @@ KINDS = ("syllables", "notes")
 DEFAULT_OUT = "pad_out"
 MOST_LEVELS = 5
 MOST_CHANNELS = 256
-MOST_MODULATION_BANDS = 8
 MOST_GAPS = 100_000
 # An envelope has next to nothing above 2.5 times its cut-off.
 ROWS_PER_TIMESCALE = 5
 
 MAIN, MODEL, BANDS, TABLES, EXCERPT = "Main options", "Model", "Bands", "Tables", "Part of the input"
 
-EVENTS = "Events"
+EVENTS_PANEL = "Events"
 
 _TIME = seconds(0, 1e9)
 _PER_LEVEL = MOST_LEVELS - 1
@@ -63,34 +63,6 @@ class Option:
     panel: str = ""
     metavar: str = ""
     words: tuple[str, ...] = ()  # For the shell's completion.
-
-
-SPECTRUM_RANGE = Option(
-    interval(hertz), "Modulation frequencies in Hz. Default: the preset's, or 0.25-32.", MAIN, "LOW-HIGH"
-)
-HIERARCHY = Option(
-    several(hertz, MOST_MODULATION_BANDS + 1, least=2),
-    "Edges of modulation bands, whose phases are written: 0.9,2.5,12,40.",
-    MAIN,
-    "EDGES",
-)
-RATIOS = Option(
-    several(units.ratio, MOST_MODULATION_BANDS - 1),
-    "For the synchrony of each pair of those bands. Default: 2:1,3:1.",
-    MAIN,
-    "N:M",
-)
-COMPARED_METHODS = Option(
-    several(choice(*METHODS), len(METHODS)),
-    f"Any of {', '.join(METHODS)}. Default: all but hmc.",
-    MAIN,
-    "NAMES",
-    METHODS,
-)
-REPEATS = Option(whole(1, 100_000), "Draws, with no input. Default: 100.", MAIN, "N")
-DRAWN_CARRIER = Option(
-    choice(*DRAWN_CARRIERS), f"{', '.join(DRAWN_CARRIERS)}. Default: the preset's.", MAIN, "KIND", DRAWN_CARRIERS
-)
 
 
 def _option(default: Any, parse: units.Parser, help: str, *shown: Any) -> Any:
@@ -189,19 +161,24 @@ class Settings:
     )
 
     find: str | None = _option(
-        None, choice(*KINDS), "syllables (default), or notes: calls and other separate sounds.", EVENTS, "KIND", KINDS
+        None,
+        choice(*KINDS),
+        "syllables (default), or notes: calls and other separate sounds.",
+        EVENTS_PANEL,
+        "KIND",
+        KINDS,
     )
     shortest: float | None = _option(
-        None, _TIME, "Leave out shorter events. Default: for notes, from their usual length.", EVENTS, "TIME"
+        None, _TIME, "Leave out shorter events. Default: for notes, from their usual length.", EVENTS_PANEL, "TIME"
     )
     shortest_gap: float | None = _option(
-        None, _TIME, "Join notes across shorter gaps. Default: from their usual length.", EVENTS, "TIME"
+        None, _TIME, "Join notes across shorter gaps. Default: from their usual length.", EVENTS_PANEL, "TIME"
     )
     shortest_pause: float | None = _option(
-        None, seconds(1e-4, 1e9), "A gap this long counts as a pause. Default: 0.3.", EVENTS, "TIME"
+        None, seconds(1e-4, 1e9), "A gap this long counts as a pause. Default: 0.3.", EVENTS_PANEL, "TIME"
     )
     least_probability: float | None = _option(
-        None, number(0.01, 1), "Leave out less probable events. Default: 0.5.", EVENTS, "P"
+        None, number(0.01, 1), "Leave out less probable events. Default: 0.5.", EVENTS_PANEL, "P"
     )
 
     fit: str | None = _option(

@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import os
 import re
 import reprlib
 from collections.abc import Callable, Iterable
@@ -172,3 +173,9 @@ def looks_numeric(text: str) -> bool:
 def printable(text: str) -> str:
     """A user's text with control characters and undecodable bytes spelt out, so that it stays one line of text."""
     return "".join(c if c.isprintable() or c in "\u00a0\u202f\u3000\u200c\u200d" else ascii(c)[1:-1] for c in text)
+
+
+def file_stem(value: Any) -> str:
+    if not text(value) or os.path.basename(value) != value:
+        raise ValueError(f"{shown(value)} is not a plain file name; give the folder by itself")
+    return value

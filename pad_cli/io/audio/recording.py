@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from pad_cli.errors import InputError
-from pad_cli.frontend.selection import Recording, check_layout, excerpt_span, noise_settings, select, with_noise
 from pad_cli.io.audio import headers, sndfile
 from pad_cli.io.audio.source import CUT_SHORT, Source, open_input
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Spool, Workspace
 from pad_cli.options.settings import Settings
+from pad_cli.sound.selection import Recording, check_layout, excerpt_span, noise_settings, select, with_noise
 
 
 @contextlib.contextmanager

@@ -1,57 +1,52 @@
-"""Events as files that spreadsheets, Praat, Audacity and Raven open."""
+"""Marked stretches as files that Praat, Audacity and Raven open."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.io.tables import write_blocks
-from pad_cli.pipeline.finding import Found
+
+class Marks(NamedTuple):
+    """One channel's. `kind` is what one of them is called, and `tag` tells the channel from any others."""
+
+    kind: str
+    tag: str
+    start_s: np.ndarray
+    end_s: np.ndarray
+    peak_s: np.ndarray
 
 
-def write_csv(path: Path, found: Found) -> None:
-    table = found.table()
-    write_blocks(path, list(table), [np.column_stack(list(table.values()))])
-
-
-def write_textgrid(path: Path, found: Found) -> None:
+def write_textgrid(path: Path, channels: Sequence[Marks], end_s: float) -> None:
     """It starts at 0 s whatever the excerpt, so that it lines up with the sound in Praat."""
     from praatio import textgrid
 
-    grid, end_s = textgrid.Textgrid(), found.start_s + found.duration_s
-    for number, channel in enumerate(found.channels, 1):
-        events, tag = channel.columns, f"_ch{number}" * (len(found.channels) > 1)
-        labels = [str(count) for count in range(1, len(events.start_s) + 1)]
-        starts, ends, peaks = (times.round(9).clip(0, end_s).tolist() for times in events[:3])
-        grid.addTier(textgrid.IntervalTier(found.kind + tag, list(zip(starts, ends, labels, strict=True)), 0, end_s))
-        grid.addTier(textgrid.PointTier("peaks" + tag, list(zip(peaks, labels, strict=True)), 0, end_s))
+    grid = textgrid.Textgrid()
+    for kind, tag, *columns in channels:
+        starts, ends, peaks = (times.round(9).clip(0, end_s).tolist() for times in columns)
+        labels = [str(count) for count in range(1, len(starts) + 1)]
+        grid.addTier(textgrid.IntervalTier(f"{kind}s{tag}", list(zip(starts, ends, labels, strict=True)), 0, end_s))
+        grid.addTier(textgrid.PointTier(f"peaks{tag}", list(zip(peaks, labels, strict=True)), 0, end_s))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True, minimumIntervalLength=None)
 
 
-def write_audacity(path: Path, found: Found) -> None:
-    name, several = found.kind.removesuffix("s"), len(found.channels) > 1
-    _write_tabs(path, [[start, end, name + f"_ch{channel}" * several] for channel, start, end in _rows(found)])
+def write_audacity(path: Path, channels: Sequence[Marks]) -> None:
+    _write_tabs(path, [[*span, marks.kind + marks.tag] for marks in channels for span in _spans(marks)])
 
 
-def write_raven(path: Path, found: Found) -> None:
+def write_raven(path: Path, channels: Sequence[Marks], range_hz: tuple[float, float]) -> None:
     heading = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"]
     rows = [
-        [count, "Spectrogram 1", *row, *(f"{hertz:.1f}" for hertz in found.range_hz), found.kind.removesuffix("s")]
-        for count, row in enumerate(_rows(found), 1)
+        ["Spectrogram 1", number, *span, *(f"{hertz:.1f}" for hertz in range_hz), marks.kind]
+        for number, marks in enumerate(channels, 1)
+        for span in _spans(marks)
     ]
-    _write_tabs(path, [[*heading, "Annotation"], *rows])
+    _write_tabs(path, [[*heading, "Annotation"], *([count, *row] for count, row in enumerate(rows, 1))])
 
 
-WRITERS = {"csv": write_csv, "textgrid": write_textgrid, "audacity": write_audacity, "raven": write_raven}
-
-
-def _rows(found: Found) -> list[tuple[int, str, str]]:
-    """The channel, start and end of each event."""
-    return [
-        (number, f"{start_s:.6f}", f"{end_s:.6f}")
-        for number, channel in enumerate(found.channels, 1)
-        for start_s, end_s in zip(channel.columns.start_s, channel.columns.end_s, strict=True)
-    ]
+def _spans(marks: Marks) -> list[tuple[str, str]]:
+    return [(f"{start_s:.6f}", f"{end_s:.6f}") for start_s, end_s in zip(marks.start_s, marks.end_s, strict=True)]
 
 
 def _write_tabs(path: Path, rows: list[list]) -> None:

@@ -1,1 +1,0 @@
-"""What is made from fitted envelopes: tables, spectra and comparisons."""

@@ -1,0 +1,64 @@
+"""Spans of a signal through a filter bank, or as an analytic signal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.spectrogram import fast_size
+from pad_cli.numerics.workspace import spans
+from pad_cli.sound.banks import Filterbank
+from pad_cli.sound.filling import filled
+
+# The FFT does so many rows in about the time of two.
+_BATCH_BANDS = 4
+# The Hilbert transform's kernel falls as 1/t. This much context leaves an error of 0.1% at 20 Hz.
+_HILBERT_MARGIN_S, _HILBERT_MARGIN_RANGE = 2.0, (1 << 12, 1 << 18)
+
+
+def transform(signal: Signal, start: int, stop: int, margin: int) -> tuple[np.ndarray, int, int]:
+    """The real FFT of a span and its margins, the FFT's size, and where `start` lies in it.
+
+    Past its ends and in its gaps, the signal is carried on by prediction.
+    """
+    lead = min(margin, 4 * signal.frames)
+    size = fast_size(2 * lead + stop - start)
+    return np.fft.rfft(filled(signal, start - lead, start - lead + size, lead)), size, lead
+
+
+def band_signals(
+    signal: Signal, bank: Filterbank, start: int, stop: int, analytic: bool = False, bands: Sequence[int] | None = None
+) -> np.ndarray:
+    """Bands of a span at the signal's own rate, as (bands, samples): real, or with `analytic` complex."""
+    spectrum, size, lead = transform(signal, start, stop, bank.margin)
+    chosen = bands or range(bank.count)
+    waves = np.empty((len(chosen), stop - start), np.result_type(signal.dtype, np.complex64 if analytic else 0))
+    if analytic:
+        spectrum[1 : (size + 1) // 2] *= 2
+    for batch in spans(len(chosen), _BATCH_BANDS):
+        padded = np.zeros(
+            (batch[1] - batch[0], size if analytic else len(spectrum)), np.result_type(waves, np.complex64)
+        )
+        for row, (first, bins) in zip(padded, bank.spectra(spectrum, size, chosen[slice(*batch)]), strict=True):
+            row[first : first + len(bins)] = bins
+        waves[slice(*batch)] = (np.fft.ifft if analytic else np.fft.irfft)(padded, size)[:, lead : lead + stop - start]
+    if signal.has_gaps:
+        waves[:, np.isnan(signal.fetch(start, stop))] = np.nan
+    return waves
+
+
+def analytic_piece(samples: np.ndarray) -> np.ndarray:
+    """The analytic signal of these samples by themselves, in a unit of its own. It is rough near the ends."""
+    size, present = fast_size(len(samples)), np.nan_to_num(samples)
+    scaled = (present / (np.abs(present).max() or 1)).astype(np.float32)
+    return np.where(
+        np.isnan(samples), np.nan, scaled + 1j * np.fft.irfft(-1j * np.fft.rfft(scaled, size), size)[: len(samples)]
+    )
+
+
+def quadrature(signal: Signal, start: int, stop: int) -> np.ndarray:
+    """The Hilbert transform of a span."""
+    margin = int(np.clip(_HILBERT_MARGIN_S * signal.rate, *_HILBERT_MARGIN_RANGE))
+    spectrum, size, lead = transform(signal, start, stop, margin)
+    spectrum *= -1j
+    return np.fft.irfft(spectrum, size)[lead : lead + stop - start].astype(signal.dtype)

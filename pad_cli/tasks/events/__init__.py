@@ -1,0 +1,94 @@
+"""`pad events`."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Unpack
+
+from pad_cli.errors import SettingsError
+from pad_cli.options.settings import MOST_CHANNELS, Values
+from pad_cli.options.units import AUTO
+from pad_cli.tasks.keywords import Amount, Amounts, Audio, InputOptions, NoiseOptions, spelled_out
+from pad_cli.tasks.task import Request, Task
+
+if TYPE_CHECKING:
+    from pad_cli.io.presets import Preset
+    from pad_cli.io.records import Record
+    from pad_cli.tasks.events.result import Events
+
+
+# Vowels are strongest from 250 to 3000 Hz, where a few bands tell them from nasals and liquids, which lack the upper
+# formants. 50 ms keeps the dip between two quick syllables.
+_SYLLABLES = {"timescale": 0.05, "bands": 4, "band_range": (250.0, 3000.0)}
+_FIGURES = ("events", "rate_hz", "articulation_rate_hz", "pauses", "pause_s", "npvi")
+
+
+class EventOptions(NoiseOptions, total=False):
+    find: Literal["syllables", "notes"]
+    shortest: Amount
+    shortest_gap: Amount
+    shortest_pause: Amount
+    least_probability: Amount
+    timescale: Amount
+    band_range: Amounts
+    write: Amounts
+
+
+@spelled_out
+def events(
+    samples: Audio, sample_rate: float | None = None, preset: Preset = None, **options: Unpack[EventOptions]
+) -> Events:
+    """Syllables or, with `find="notes"`, notes and calls. The result maps the table's column names to arrays."""
+    return EVENTS.call(preset, options, samples, sample_rate)
+
+
+def _values(preset: Values, flags: Values) -> Values:
+    if "find" in flags and preset.get("find", flags["find"]) != flags["find"]:  # Its values served the other kind.
+        preset = {name: value for name, value in preset.items() if name in ("write", *InputOptions.__annotations__)}
+    values = {"find": "syllables", "noise": AUTO, "write": EVENTS.usual_formats} | preset | flags
+    if values.get("timescale") == AUTO:
+        del values["timescale"]
+    if values["find"] == "notes":
+        return values
+    if "shortest_gap" in values:
+        raise SettingsError("shortest-gap joins notes; for the pauses between syllables, give shortest-pause")
+    return _SYLLABLES | values
+
+
+def _facts(record: Record) -> list[str]:
+    counts, rates = (
+        " and ".join(f"{channel[key]:{form}}" for channel in record["channels"])
+        for key, form in (("events", "d"), ("rate_hz", ".3g"))
+    )
+    return [f"{counts} {record['settings']['find'].removesuffix('s' * (counts == '1'))}", f"{rates} a second"]
+
+
+def _figure(channel: int, name: str, record: Record) -> object:
+    return record["channels"][channel][name]
+
+
+EVENTS: Task = Task(
+    "events",
+    """Find syllables, or the notes and calls of animals, with nothing to tune.
+
+\b
+pad events talk.wav
+pad events songs/ --find notes --write csv,raven
+""",
+    preset="none",
+    prepare=lambda preset, flags, _: Request(EVENTS.settings_from(preset, flags, _values)),
+    engine="pad_cli.tasks.events.result",
+    tag=".events",
+    formats=("csv", "png", "textgrid", "audacity", "raven"),
+    usual_formats=("csv", "png", "textgrid"),
+    only=tuple(EventOptions.__annotations__),
+    helps={
+        "timescale": "Of the envelope that is searched. Default: 50ms for syllables, and for notes from their pitch.",
+        "band_range": "Where to listen, in Hz. Default: 250-3000 for syllables, and everywhere for notes.",
+        "noise": "The RMS of the background, if it is white. Default: auto, which measures it.",
+    },
+    columns={
+        name + f"_ch{channel + 1}" * (channel > 0): partial(_figure, channel, name)
+        for channel in range(MOST_CHANNELS)
+        for name in _FIGURES
+    },
+    facts=_facts,
+)

@@ -1,0 +1,110 @@
+"""Events as columns, what an envelope says of each, and the rhythm that they make."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pad_cli.model.envelopes import Envelopes
+from pad_cli.numerics.peaks import between_nodes, highest_in
+
+BLOCK_NODES = 1 << 15
+_DB_PER_NEPER = 20 / np.log(10)
+
+
+class Spans(NamedTuple):
+    """Where events lie, in seconds. Without `peak_s`, each one's peak is its loudest moment."""
+
+    start_s: np.ndarray
+    end_s: np.ndarray
+    probability: np.ndarray
+    peak_s: np.ndarray | None = None
+
+    def chosen(self, which: np.ndarray | slice) -> Spans:
+        peak_s = None if self.peak_s is None else self.peak_s[which]
+        return Spans(self.start_s[which], self.end_s[which], self.probability[which], peak_s)
+
+
+class Columns(NamedTuple):
+    """A channel's events, in order."""
+
+    start_s: np.ndarray
+    end_s: np.ndarray
+    peak_s: np.ndarray
+    level: np.ndarray
+    rise_s: np.ndarray
+    rise_db_per_s: np.ndarray
+    probability: np.ndarray
+
+    def later(self, seconds: float) -> Columns:
+        return self._replace(
+            **{name: getattr(self, name) + seconds for name in ("start_s", "end_s", "peak_s", "rise_s")}
+        )
+
+
+class Tempo(NamedTuple):
+    """What cannot be told from so few events is None."""
+
+    events: int
+    rate_hz: float
+    articulation_rate_hz: float | None
+    pauses: int
+    pause_s: float
+    npvi: float | None
+
+
+def batches(nodes: np.ndarray) -> Iterator[slice]:
+    """Of rising node numbers, those that share a block."""
+    bounds = [*np.flatnonzero(np.diff(nodes // BLOCK_NODES, prepend=-1)).tolist(), len(nodes)]
+    return map(slice, bounds[:-1], bounds[1:], strict=True)
+
+
+def band_envelopes(bands: Sequence[Envelopes], start: int, stop: int) -> np.ndarray:
+    """As (bands, nodes), in the input's units."""
+    return np.array([np.exp(band.logs(start, stop)[0]) * band.scale for band in bands])
+
+
+def measured(spans: Spans, bands: Sequence[Envelopes]) -> Columns:
+    """The steepest rise is that of the envelope itself, as for peakRate. Its decibels rise fastest out of silence."""
+    step_s, parts = bands[0].grid.step_s, [np.empty((len(Columns._fields), 0))]
+    for batch in batches((spans.start_s / step_s).astype(int)):
+        start_s, end_s, probability, peak_s = spans.chosen(batch)
+        origin = int(start_s[0] / step_s) - 1
+        envelope = np.linalg.norm(band_envelopes(bands, origin, int(end_s[-1] / step_s) + 3), axis=0)
+        slope, times_s = np.gradient(envelope, step_s), (origin + np.arange(len(envelope))) * step_s
+        first, last = np.searchsorted(times_s, start_s), np.searchsorted(times_s, end_s)
+        if peak_s is None:
+            peak_s = ((origin + between_nodes(envelope, highest_in(envelope, first, last))) * step_s).clip(
+                start_s, end_s
+            )
+        steepest = highest_in(slope, first, np.searchsorted(times_s, peak_s))
+        rise_s = ((origin + between_nodes(slope, steepest)) * step_s).clip(start_s, peak_s)
+        rise = _DB_PER_NEPER * np.interp(rise_s, times_s, slope).clip(0) / np.interp(rise_s, times_s, envelope)
+        parts.append(
+            np.array([start_s, end_s, peak_s, np.interp(peak_s, times_s, envelope), rise_s, rise, probability])
+        )
+    return Columns(*np.hstack(parts))
+
+
+def tempo_of(events: Columns, duration_s: float, gaps_s: np.ndarray, pause_s: float, across_pauses: bool) -> Tempo:
+    """Time in the gaps, given as (gaps, 2), counts for nothing, and no interval reaches across one."""
+    count, missing_s = len(events.peak_s), np.diff(gaps_s).ravel()
+    lost_s = np.append(0, np.cumsum(missing_s))
+
+    def present_s(times_s: np.ndarray) -> np.ndarray:
+        return times_s - np.interp(times_s, gaps_s.ravel(), np.repeat(lost_s, 2)[1:-1]) if len(gaps_s) else times_s
+
+    starts_s, ends_s = present_s(events.start_s), present_s(events.end_s)
+    between_s = starts_s[1:] - ends_s[:-1]
+    paused, intervals_s = between_s >= pause_s, np.diff(events.peak_s)
+    usable = np.isclose(np.diff(present_s(events.peak_s)), intervals_s) & (across_pauses | ~paused)
+    pairs = (2 * np.abs(np.diff(intervals_s)) / (intervals_s[1:] + intervals_s[:-1]))[usable[1:] & usable[:-1]]
+    sounding_s = ends_s[-1] - starts_s[0] - between_s[paused].sum() if count else 0.0
+    return Tempo(
+        events=count,
+        rate_hz=float(count / (duration_s - lost_s[-1])),
+        articulation_rate_hz=float(count / sounding_s) if sounding_s > 0 else None,
+        pauses=int(paused.sum()),
+        pause_s=float(between_s[paused].sum()),
+        npvi=float(100 * pairs.mean()) if len(pairs) else None,
+    )

@@ -1,0 +1,72 @@
+"""A recording's events as a table, as label files and as a plot."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pad_cli.io.labels.writing import Marks, write_audacity, write_raven, write_textgrid
+from pad_cli.io.records import Record
+from pad_cli.io.tables import write_blocks
+from pad_cli.numerics.workspace import Workspace
+from pad_cli.options.units import format_seconds
+from pad_cli.tasks.calls import Call
+from pad_cli.tasks.events.detection import Detections, find_events
+from pad_cli.tasks.events.plot import plot_events
+from pad_cli.tasks.job import Job
+from pad_cli.tasks.result import TabularResult
+from pad_cli.tasks.storing import Paths
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def run(call: Call) -> Events:
+    return Events(call.job, find_events(call.recording, call.settings, call.work), call.recording.described)
+
+
+class Events(Mapping[str, np.ndarray], TabularResult):
+    """The columns of the events table, by name. `channels` has each channel's count, rates, pauses and nPVI."""
+
+    def __init__(self, job: Job, found: Detections, of_input: Record) -> None:
+        super().__init__(job)
+        self.channels, self.warnings = found.described, found.warnings
+        self._found, self._table, self._of_input = found, found.table(), of_input
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._table[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._table)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __repr__(self) -> str:
+        return f"<Events: {len(self['peak_s'])} {self._found.kind} in {format_seconds(self._found.duration_s)}>"
+
+    def write(self, paths: Paths, work: Workspace) -> Record:
+        found, several = self._found, len(self.channels) > 1
+        marks = [
+            Marks(
+                found.kind.removesuffix("s"), f"_ch{number}" * several, columns.start_s, columns.end_s, columns.peak_s
+            )
+            for number, columns in enumerate((channel.columns for channel in found.channels), 1)
+        ]
+        writers: dict[str, Callable[[Path], object]] = {
+            "csv": lambda path: write_blocks(path, list(self), [np.column_stack(list(self.values()))]),
+            "png": self._draw,
+            "textgrid": lambda path: write_textgrid(path, marks, found.start_s + found.duration_s),
+            "audacity": lambda path: write_audacity(path, marks),
+            "raven": lambda path: write_raven(path, marks, found.range_hz),
+        }
+        for kind, path in paths.items():
+            writers[kind](path)
+        return {"input": self._of_input, "channels": self.channels, "warnings": self.warnings}
+
+    def _draw(self, path: Path | None) -> Figure:
+        return plot_events(path, self.name, self._found)
+
+    def _columns(self) -> Mapping[str, Any]:
+        return self._table

@@ -1,0 +1,33 @@
+"""How periodic a sound is at a voice's pitch."""
+
+import numpy as np
+
+from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.spectrogram import fast_size, framed, hann, periodograms, taper_correlation
+
+# Three periods of a low voice. Above the first formant, harmonics soon drown in noise.
+_FRAME_S, _PITCH_HZ, _HIGHEST_HZ = 0.04, (70, 500), 1200
+# Neighbouring samples are added up to bring the rate down to about this. A vowel has little above it to alias.
+_WORKING_RATE = 4000
+
+
+def voicing_at(signal: Signal, times_s: np.ndarray) -> np.ndarray:
+    """The highest autocorrelation around each of these rising times, from 0 to 1. NaN where samples are missing."""
+    stride = max(int(signal.rate / _WORKING_RATE), 1)
+    rate = signal.rate / stride
+    length, shortest, longest = round(_FRAME_S * rate), round(rate / _PITCH_HZ[1]), round(rate / _PITCH_HZ[0])
+    if shortest < 2:
+        return np.full(len(times_s), np.nan)
+    starts = np.round(times_s * signal.rate).astype(int) - length * stride // 2
+    samples = signal.read(starts[0], starts[-1] + length * stride).copy()
+    samples[: max(-starts[0], 0)] = samples[signal.frames - starts[0] :] = 0
+    frames = framed(samples, length * stride, 1)[starts - starts[0]]
+    frames = sum(frames[:, phase::stride] for phase in range(stride)).astype(np.float64)  # type: ignore[union-attr]
+    size, taper = fast_size(2 * length), hann(length)
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    power = periodograms(frames - frames.mean(axis=1, keepdims=True), taper, size) * (
+        (hertz > _PITCH_HZ[0]) & (hertz < _HIGHEST_HZ)
+    )
+    own = taper_correlation(taper, size)[: longest + 1]
+    correlation = np.fft.irfft(power, size)[:, : longest + 1] / own
+    return (correlation[:, shortest:].max(axis=1) / (correlation[:, 0] + 1e-300)).clip(0, 1)

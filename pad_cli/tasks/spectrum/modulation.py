@@ -1,0 +1,147 @@
+"""The modulation spectrum: how deeply the envelope swings at each rate, and how deeply a steady sound's would."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from pad_cli.background.wander import Wander
+from pad_cli.errors import InputError
+from pad_cli.model.envelopes import Envelopes
+from pad_cli.numerics.spectrogram import fast_size
+from pad_cli.numerics.workspace import Span, Workspace
+
+_POINTS_PER_OCTAVE = 24
+# Bands of constant Q, as hearing has. With bands of constant width, any natural sound peaks at the lowest frequency.
+_BAND_OCTAVES = 0.5
+# A long recording is cut into equal pieces of at most this many cycles of the slowest rate.
+_PIECE_CYCLES = 32
+_CONFIDENCE = 0.95
+# Neighbouring rates share most of their band. Chance has about this many separate tries in an octave.
+_TRIES_PER_OCTAVE = 8
+# A steady sound's depth varies this much more than a Gaussian envelope's would, for its fades are sudden and
+# neighbouring bands share some. Its mean is known to this share, and no depth below the last is told from rounding.
+_SPREAD, _FLOOR_ERROR, _LEAST_DEPTH = 1.2, 0.03, 1e-3
+
+
+class SpectrumLane(NamedTuple):
+    """A lane's envelope, the span of its samples that counts, and how a steady sound like it would wander."""
+
+    envelopes: Envelopes
+    span: Span
+    wander: Wander | None
+
+
+@dataclass(frozen=True)
+class Modulation:
+    """`amplitude` is the modulation depth in a half-octave band: an envelope 1 + m sin(2π f t) reads m at f.
+
+    `steady` and `steady_sd` are the mean and the spread of what steady sound of this spectrum and length would read.
+    """
+
+    frequency_hz: np.ndarray
+    amplitude: np.ndarray
+    steady: np.ndarray
+    steady_sd: np.ndarray
+
+    @property
+    def floor(self) -> np.ndarray:
+        """What that steady sound would stay under 95% of the time, at each rate."""
+        return self._bound(_CONFIDENCE)
+
+    @property
+    def peak_hz(self) -> float | None:
+        """The highest peak that stands clear of the floor, with the number of rates tried allowed for."""
+        tries = 1 + _TRIES_PER_OCTAVE * math.log2(self.frequency_hz[-1] / self.frequency_hz[0])
+        excess = self.amplitude**2 - self.steady**2
+        if len(excess) < 3:
+            return None
+        # Past an end it is carried on along its own curve, so that a slope there is not taken for a peak.
+        before, after = (3 * ends[0] - 3 * ends[1] + ends[2] for ends in (excess, excess[::-1]))
+        around = np.concatenate([[before], excess, [after]])
+        peaks = (self.amplitude > self._bound(_CONFIDENCE ** (1 / tries))) & (
+            excess >= np.maximum(around[:-2], around[2:])
+        )
+        highest = np.where(peaks, excess, -np.inf).argmax()
+        return float(self.frequency_hz[highest]) if peaks.any() and 4 * excess[highest] > excess.max() else None
+
+    def _bound(self, confidence: float) -> np.ndarray:
+        sd = np.hypot(self.steady_sd, _FLOOR_ERROR * self.steady)
+        return np.maximum(self.steady + NormalDist().inv_cdf(confidence) * sd, _LEAST_DEPTH)
+
+
+class _Powers(NamedTuple):
+    """In each half-octave band: an envelope's variance, and a steady one's with its own. And its mean, squared."""
+
+    found: np.ndarray
+    steady: np.ndarray
+    steady_variance: np.ndarray
+    level: float
+
+
+def modulation_spectrum(
+    channels: Sequence[Sequence[SpectrumLane]], range_hz: tuple[float, float], work: Workspace
+) -> Modulation:
+    """Of one or more channels and bands, each counting by its power. Rates too slow for one cycle are left out."""
+    low, high = range_hz
+    hertz = np.geomspace(low, high, max(round(_POINTS_PER_OCTAVE * math.log2(high / low)), 1) + 1)
+    duration_s = max((lane.span[1] - lane.span[0]) / lane.envelopes.grid.rate for lane, *_ in channels)
+    hertz = hertz[hertz * duration_s >= 1]
+    if not len(hertz):
+        raise InputError(f"it is shorter than one cycle at {high:g} Hz, so it has no modulation spectrum")
+    # The bands of a channel wander independently, but the channels may be all but the same sound.
+    sums = [_added(list(work.map(lambda lane: _powers(lane, hertz), lanes))) for lanes in channels]
+    level = sum(part.level for part in sums) / 2
+    found, steady = sum(part.found for part in sums) / level, sum(part.steady for part in sums) / level
+    sd = _SPREAD * sum(np.sqrt(part.steady_variance) for part in sums) / level
+    # The root of a chi-squared variable is close to Gaussian.
+    root_sd = np.minimum(sd / (2 * np.sqrt(steady) + 1e-300), np.sqrt(steady))
+    return Modulation(hertz, np.sqrt(found), np.sqrt(np.maximum(steady - root_sd**2, 0)), root_sd)
+
+
+def _added(parts: Sequence[_Powers]) -> _Powers:
+    return _Powers._make(map(sum, zip(*parts, strict=True)))
+
+
+def _powers(lane: SpectrumLane, hertz: np.ndarray) -> _Powers:
+    """Each piece is mirrored, which needs no taper, so every second counts alike."""
+    grid = lane.envelopes.grid
+    first, last = lane.span[0] / grid.hop, (lane.span[1] - 1) / grid.hop
+    duration_s = max(last - first, 1) * grid.step_s
+    pieces = math.ceil(duration_s * hertz[0] / _PIECE_CYCLES)
+    length = fast_size(math.ceil((last - first + 1) / pieces))
+    variance, mean = np.zeros(length + 1), 0.0
+    for piece in range(pieces):
+        (envelope,) = lane.envelopes.values_at(
+            first + (piece + (np.arange(length) + 0.5) / length) * (last - first) / pieces
+        )
+        variance += np.abs(np.fft.rfft(np.concatenate([envelope, envelope[::-1]]))) ** 2 / (2 * length**2 * pieces)
+        mean += envelope.mean() / pieces
+    step_hz = pieces / (2 * duration_s)
+    bins_hz = step_hz * np.arange(1, length + 1)
+    steady = 2 * step_hz * mean**2 * (lane.wander.at(bins_hz) if lane.wander else np.zeros(length))
+    octaves, powers = np.log2(bins_hz), np.empty((3, len(hertz)))
+    for index, centre in enumerate(np.log2(hertz)):
+        band = slice(*np.searchsorted(octaves, [centre - _BAND_OCTAVES, centre + _BAND_OCTAVES]))
+        gain = np.cos(np.pi / 2 * (octaves[band] - centre) / _BAND_OCTAVES) ** 2
+        expected = gain * steady[band]  # Each bin of each piece has one degree of freedom.
+        powers[:, index] = (gain * variance[1:][band]).sum(), expected.sum(), 2 * (expected**2).sum() / pieces
+    return _Powers(powers[0], powers[1], powers[2], mean**2)
+
+
+def mean_spectrum(spectra: Sequence[Modulation]) -> tuple[Modulation, np.ndarray, np.ndarray]:
+    """The mean over files at each frequency, its standard deviation, and how many files were long enough to count."""
+    hertz = max((spectrum.frequency_hz for spectrum in spectra), key=len)
+    amplitude, steady, steady_sd = table = np.full((3, len(spectra), len(hertz)), np.nan)
+    for index, one in enumerate(spectra):
+        table[:, index, -len(one.amplitude) :] = one.amplitude, one.steady, one.steady_sd
+    counts = np.isfinite(amplitude).sum(axis=0)
+    sd = np.sqrt(np.nansum(steady_sd**2, axis=0)) / counts
+    return (
+        Modulation(hertz, np.nanmean(amplitude, axis=0), np.nanmean(steady, axis=0), sd),
+        np.nanstd(amplitude, axis=0),
+        counts,
+    )

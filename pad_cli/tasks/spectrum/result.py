@@ -1,0 +1,131 @@
+"""From a recording to its modulation spectrum, and from many to their mean."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pad_cli.background.edits import unpadded
+from pad_cli.background.wander import measure_wander
+from pad_cli.io.records import Record
+from pad_cli.io.tables import write_blocks, write_columns
+from pad_cli.numerics.signals import spread
+from pad_cli.numerics.workspace import Span, Workspace
+from pad_cli.tasks.calls import Call
+from pad_cli.tasks.envelope.decomposition import Decomposition
+from pad_cli.tasks.envelope.fitted import Fitted
+from pad_cli.tasks.job import Job
+from pad_cli.tasks.result import TabularResult
+from pad_cli.tasks.spectrum.hierarchy import Hierarchy
+from pad_cli.tasks.spectrum.modulation import Modulation, SpectrumLane, mean_spectrum, modulation_spectrum
+from pad_cli.tasks.spectrum.plot import plot_spectrum
+from pad_cli.tasks.storing import Paths
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The wander is measured in segments of this many cycles at the top of the range, which is 2 s for the usual one.
+# Whatever keeps its phase for longer counts as a tone.
+_SEGMENT_CYCLES, _EXCERPT_SEGMENTS, _EXCERPTS, _LONGEST_EXCERPT = 64, 4, 3, 1 << 19
+
+
+def run(call: Call) -> Spectrum:
+    fitted, options = Fitted.of(call.recording, call.settings, call.work, intervals=False), call.job.request.options
+    hierarchy = None
+    if "hierarchy" in options:
+        lanes = [envelopes for channel in fitted.channels for envelopes in channel.envelopes]
+        starts, stops = zip(*map(_sounding, fitted.channels), strict=True)
+        hierarchy = Hierarchy(
+            lanes, (min(starts), max(stops)), options["hierarchy"], options["ratios"], call.recording.start_s
+        )
+    return Spectrum(call.job, modulation_of(fitted, options["range"], call.work), hierarchy, fitted.record)
+
+
+def modulation_of(fitted: Fitted, range_hz: tuple[float, float], work: Workspace) -> Modulation:
+    channels = [_lanes(channel, _SEGMENT_CYCLES / range_hz[1]) for channel in fitted.channels]
+    return modulation_spectrum(channels, range_hz, work)
+
+
+def _sounding(channel: Decomposition) -> Span:
+    """Silence before and after the sound is left out. Silence within it is part of its rhythm."""
+    return unpadded(channel.sound.edits.spans, channel.signal.frames)
+
+
+def _lanes(channel: Decomposition, segment_s: float) -> list[SpectrumLane]:
+    start, stop = _sounding(channel)
+    size = min(round(_EXCERPT_SEGMENTS * segment_s * channel.signal.rate), _LONGEST_EXCERPT)
+    pieces = [
+        channel.split.phases(start + first, start + last) for first, last in spread(stop - start, size, _EXCERPTS)
+    ]
+    wanders = (
+        measure_wander([piece.analytic for piece in lane], lane[0].rate, segment_s, without_tones=True)
+        for lane in zip(*pieces, strict=True)
+    )
+    return [
+        SpectrumLane(envelopes, (start, stop), wander)
+        for envelopes, wander in zip(channel.envelopes, wanders, strict=True)
+    ]
+
+
+class Spectrum(TabularResult):
+    """The modulation depth in a half-octave band: an envelope 1 + m sin(2π f t) has an `amplitude` of m at f.
+
+    Steady sound would stay under `floor`. `peak_hz` is None unless a peak stands clear of that.
+    """
+
+    def __init__(self, job: Job, found: Modulation, hierarchy: Hierarchy | None, of_fit: Record) -> None:
+        super().__init__(job)
+        self.frequency_hz, self.amplitude, self.floor = found.frequency_hz, found.amplitude, found.floor
+        self.steady, self.steady_sd, self.peak_hz = found.steady, found.steady_sd, found.peak_hz
+        self.hierarchy, self._found, self._of_fit = hierarchy, found, of_fit
+
+    def __repr__(self) -> str:
+        peak = f"peak at {self.peak_hz:.3g} Hz" if self.peak_hz else "no clear peak"
+        return f"<Spectrum: {self.frequency_hz[0]:.3g}–{self.frequency_hz[-1]:.3g} Hz, {peak}>"
+
+    def write(self, paths: Paths, work: Workspace) -> Record:
+        record = self._of_fit | _write(self._found, self._columns(), paths, self._draw)
+        if not (hierarchy := self.hierarchy):
+            return record
+        if "hierarchy" in paths:
+            write_blocks(paths["hierarchy"], hierarchy.names, hierarchy.blocks())
+        return record | {"depths": hierarchy.depths, "synchrony": [asdict(pair) for pair in hierarchy.synchrony]}
+
+    def _draw(self, path: Path | None) -> Figure:
+        return plot_spectrum(path, f"{self.name}: modulation spectrum", self._found)
+
+    def _columns(self) -> Mapping[str, np.ndarray]:
+        return {"frequency_hz": self.frequency_hz, "amplitude": self.amplitude, "floor": self.floor}
+
+
+def write_mean(found: Sequence[Record], paths: Paths) -> Record:
+    def stored(record: Record) -> Modulation:
+        floor = (
+            record.get(name, [0.0] * len(record["amplitude"])) for name in ("steady", "steady_sd")
+        )  # Not in format 1.
+        return Modulation(*np.array([record["frequency_hz"], record["amplitude"], *floor]))
+
+    mean, sd, counts = mean_spectrum(list(map(stored, found)))
+    columns = {
+        "frequency_hz": mean.frequency_hz,
+        "amplitude": mean.amplitude,
+        "amplitude_sd": sd,
+        "files": counts,
+        "floor": mean.floor,
+    }
+    return _write(
+        mean, columns, paths, lambda path: plot_spectrum(path, f"Modulation spectrum of {len(found)} files", mean, sd)
+    )
+
+
+def _write(
+    found: Modulation, columns: Mapping[str, np.ndarray], paths: Paths, draw: Callable[[Path], Figure]
+) -> Record:
+    lists = {name: column.tolist() for name, column in columns.items()}
+    if "csv" in paths:
+        write_columns(paths["csv"], lists)
+    if "png" in paths:
+        draw(paths["png"])
+    return {"peak_hz": found.peak_hz, **lists, "steady": found.steady.tolist(), "steady_sd": found.steady_sd.tolist()}

@@ -1,0 +1,61 @@
+"""`pad view`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Unpack
+
+from pad_cli.options.settings import Values
+from pad_cli.options.units import AUTO
+from pad_cli.tasks.keywords import Amount, Amounts, Audio, InputOptions, spelled_out
+from pad_cli.tasks.task import INPUT, Request, Task
+
+if TYPE_CHECKING:
+    from pad_cli.io.presets import Preset
+    from pad_cli.io.records import Record as Record
+    from pad_cli.tasks.view.result import Page
+
+
+# Unless a duration is given, a page has this much. It is opened with a little more, to see whether the sound goes on.
+USUAL_S = 20.0
+
+
+class ViewOptions(InputOptions, total=False):
+    timescale: Amount
+    timescales: Amounts
+    edges: Literal["smooth", "sharp", "auto"]
+    band_range: Amounts
+    find: Literal["syllables", "notes"]
+
+
+@spelled_out
+def view(
+    samples: Audio, sample_rate: float | None = None, preset: Preset = None, **options: Unpack[ViewOptions]
+) -> Page:
+    """The page of `pad view`. As the last line of a notebook's cell, it is shown there."""
+    return VIEW.call(preset, options, samples, sample_rate)
+
+
+def _values(preset: Values, flags: Values) -> Values:
+    values = {"write": ("html",)} | preset | flags
+    return values | ({"edges": "smooth"} if values.get("edges") == AUTO else {})
+
+
+VIEW: Task = Task(
+    "view",
+    """See and hear a demodulation in your browser, and choose the time-scale by eye and ear.
+
+\b
+pad view talk.wav
+pad view night.wav --start 10min --find notes
+""",
+    preset="none",
+    prepare=lambda preset, flags, _: Request(VIEW.settings_from(preset, flags, _values)),
+    engine="pad_cli.tasks.view.result",
+    opens={INPUT: lambda settings: replace(settings, duration=settings.duration or USUAL_S + 1)},
+    tag=".view",
+    formats=("html",),
+    only=tuple(ViewOptions.__annotations__),
+    helps={"band_range": "Filter the sound to this range, in Hz."},
+    columns={"timescale_s": lambda record: record["auto_timescale_s"]},
+    facts=lambda record: ["an excerpt"] * any("excerpt," in note for note in record["notes"]),
+    is_page=True,
+)
