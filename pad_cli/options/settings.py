@@ -255,6 +255,9 @@ class Settings:
         EXCERPT,
         "N",
     )
+    track: int | None = _option(
+        None, whole(1, MOST_CHANNELS), "Which sound track of a video, from 1. Default: the main one.", EXCERPT, "N"
+    )
     start: float | None = _option(None, _TIME, "Start here, in seconds.", EXCERPT, "S")
     duration: float | None = _option(None, seconds(1e-7, 1e9), "Take this many seconds.", EXCERPT, "S")
 

@@ -89,7 +89,7 @@ def noise_settings(settings: Settings) -> Settings:
     if isinstance(settings.noise_from, tuple):
         start_s, end_s = settings.noise_from
         return replace(settings, start=start_s, duration=end_s - start_s, noise_from=None)
-    return replace(settings, start=None, duration=None, gaps=None, channel=None, noise_from=None)
+    return replace(settings, start=None, duration=None, gaps=None, channel=None, track=None, noise_from=None)
 
 
 def with_noise(recording: Recording, open_noise: Callable[[], Recording], settings: Settings) -> Recording:

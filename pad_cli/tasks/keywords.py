@@ -20,6 +20,7 @@ class InputOptions(TypedDict, total=False):
     gaps: Amounts | os.PathLike[str]
     baseline: Amount
     channel: int | str | None
+    track: int | None
     start: Amount
     duration: Amount
 

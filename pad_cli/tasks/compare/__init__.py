@@ -112,7 +112,7 @@ pad compare pad_out/synth.wav --truth pad_out/synth.truth.envelope.wav
     preset="phoneme, or nguyen2023 with no input",
     prepare=_prepare,
     engine="pad_cli.tasks.compare.result",
-    opens={"truth": lambda settings: replace(settings, channel=None)},
+    opens={"truth": lambda settings: replace(settings, channel=None, track=None)},
     inputs=Inputs.ONE_OR_NONE,
     tag=".compare",
     own={

@@ -160,7 +160,7 @@ def score_on_draws(recipe: Recipe, settings: Settings, methods: Sequence[str], d
 
 
 def _demodulated(samples: np.ndarray, rate: float, settings: Settings) -> Result:
-    settings = replace(settings, start=None, duration=None, channel=None)
+    settings = replace(settings, start=None, duration=None, channel=None, track=None)
     job = Job(DEMODULATE, Request(settings), "sound", None, Path(), "sound", from_memory=True)
     return run(Call(job, {INPUT: of_array(samples, rate, settings)}, Workspace(available_cores())))
 

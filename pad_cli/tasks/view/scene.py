@@ -187,7 +187,8 @@ def _selected(opened: Recording, settings: Settings) -> Scene:
     usual_s = min(USUAL_S, float(f"{_USUAL_SAMPLES / opened.rate:.1g}"))
     frames = opened.frames if settings.duration else min(opened.frames, max(round(usual_s * opened.rate), 1))
     flags = {
-        name: getattr(settings, name) for name in ("band_range", "baseline", "gaps", "channel", "start", "duration")
+        name: getattr(settings, name)
+        for name in ("band_range", "baseline", "gaps", "channel", "track", "start", "duration")
     }
     notes, index = [], 0
     if frames < opened.frames or settings.start or settings.duration:
