@@ -7,6 +7,15 @@ from pad_cli.tasks.envelope import load_settings
 
 STRETCHES = ((1.5, 2.25), (3, 4))
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tDelta Time (s)\tBegin File\n"
+GRID = """File type = "ooTextFile short"
+"TextGrid"
+0 4 <exists> size=1 ! 1 tier, "bad"
+"IntervalTier" "bad" 0 4 2
+
+1.5
+2.25 "a"
+3 4 "b"
+"""
 
 
 @pytest.fixture
@@ -58,6 +67,7 @@ def test_label_files_as_people_have_them(gaps, content):
         ("0.1\t0.2\n#REF!\t2", "line 2: .*not a label"),
         ("0.1\t0.2\nl.5\t2", "line 2: .*not a label"),
         ("l.5\t2\n3\t4", "line 1"),
+        ("-1.5-2.25\n3\t4", "line 1: .*not a label"),
         ("0.1\t0.2\n1,5\tclick", "line 2: .*not a label"),
         ("0\t1.2\t1.4\n", "more than two numbers"),
         ("1,2,3\n", "not a label"),
@@ -106,3 +116,58 @@ def test_textgrids(gaps, tmp_path, form, encoding):
     ):
         with pytest.raises(pad_cli.SettingsError, match=cause):
             gaps(saved(*tiers), name)
+
+
+@pytest.mark.parametrize("form", ["text file", "short text file"])
+@pytest.mark.parametrize("label", ["x", "ʃ", '"a"\n! 3 "b"', 'item [2]:\n    xmin = 7\n"IntervalTier"'], ids=ascii)
+def test_what_praat_itself_writes(gaps, tmp_path, form, label):
+    call = pytest.importorskip("parselmouth").praat.call
+    grid = call("Create TextGrid", -2, 4, "tones bad none twin twin", "tones none")
+    call(grid, "Insert point", 1, -0.5, label)
+    for time in (-1, -0.25, 3.125e-05, 6.25e-05, 1.123456789012, 3):
+        call(grid, "Insert boundary", 2, time)
+    for interval, text in ((1, label), (3, label), (5, label), (6, " ")):
+        call(grid, "Set interval text", 2, interval, text)
+
+    def saved(form):
+        call(grid, f"Save as {form}", str(tmp_path / "made"))
+        return (tmp_path / "made").read_bytes()
+
+    assert gaps(saved(form), ":bad") == ((0, 3.125e-05), (6.25e-05, 1.123456789012))
+    with pytest.raises(pad_cli.SettingsError, match="2 interval tiers called 'twin'; rename"):
+        gaps(saved(form), ":twin")
+    for other in ("binary file", "chronological text file"):
+        with pytest.raises(pad_cli.SettingsError, match="binary or chronological"):
+            gaps(saved(other))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("2.25", "2,25", "line 7: '2,25' stands where a time"),
+        ("2.25", "1", "from 1.5 to 1.0 ends before"),
+        ('4 "b"', "4", "line 8: the end of the file stands where a text"),
+        ("0 4 2", "0 4 1", "line 8: '3' stands where the end of the file"),
+        ("TextGrid", "Pitch 1", "line 2: .*Pitch"),
+    ],
+)
+def test_a_damaged_textgrid_is_refused(gaps, old, new, cause):
+    assert gaps(GRID) == STRETCHES
+    with pytest.raises(pad_cli.SettingsError, match=cause):
+        gaps(GRID.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "-2.000000\t-1.000000\ta\n-0.250000\t0.500000\t2.5\n0.625000\t0.750000\n",
+        "-0.25 0.5\n-2 -1\n0.625\t0.75\n",
+        "\N{MINUS SIGN}0,25;0,5\n0,625;+0,75\n",
+        "-0.25,0.5,a\n0.625,0.75,b\n",
+        "-2.5E-01 5E-01\n6.25e-01 7.5e-01\n",
+        "onset\tduration\n-2\t2\n-0.25\t0.75\n.625e0\t0.125\n",
+        "start,end\n-2 -1\n-0.25 0.5\n6.25e-1-0.75\n",
+    ],
+)
+def test_signs_and_exponents_are_read_and_a_stretch_is_cut_at_0(gaps, content):
+    assert gaps(content) == ((0, 0.5), (0.625, 0.75))

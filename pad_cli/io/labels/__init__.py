@@ -23,16 +23,22 @@ def find_labels(name: str, folder: Path) -> tuple[Path, str | None] | None:
 
 
 def read_labels(path: Path, tier: str | None = None) -> list[Stretch]:
-    """Each labelled stretch once, in seconds."""
+    """Each labelled stretch once, in seconds. What lies before 0 is cut off."""
     content = read_small(path, _MOST_BYTES)
-    lines = content.decode(json.detect_encoding(content), "replace").splitlines()
+    lines = content.decode(json.detect_encoding(content), "replace").replace("\N{MINUS SIGN}", "-").splitlines()
     try:
-        if b"ooBinaryFile" in content[:20]:
-            raise ValueError("a binary TextGrid; in Praat, choose Save as text file")
-        if any("ooTextFile" in line or "chronological TextGrid" in line for line in lines[:3]):
-            return read_textgrid(lines, tier)
-        if tier:
-            raise ValueError("only a TextGrid has tiers; leave out the colon and what follows it")
-        return list(dict.fromkeys(read_table(lines)))
+        stretches = _stretches(lines, tier)
     except ValueError as error:
         raise SettingsError(f"{path}{', ' if str(error).startswith('line') else ': '}{error}") from None
+    return list(dict.fromkeys((max(0.0, start), end) for start, end in stretches if end > 0))
+
+
+def _stretches(lines: list[str], tier: str | None) -> list[Stretch]:
+    head = "".join(lines[:3])
+    if "ooBinaryFile" in head or "chronological TextGrid" in head:
+        raise ValueError("a binary or chronological TextGrid; in Praat, choose Save as text file")
+    if "ooTextFile" in head:
+        return read_textgrid(lines, tier)
+    if tier:
+        raise ValueError("only a TextGrid has tiers; leave out the colon and what follows it")
+    return read_table(lines)

@@ -6,19 +6,23 @@ from pad_cli.options import units
 
 Stretch = tuple[float, float]
 
-TIME = r"\d+(?:[.,]\d*)?(?:e[+-]?\d+)?|\.\d+"
-_POINT_TIME = r"\d+(?:\.\d*)?(?:e[+-]?\d+)?|\.\d+"
+TIME = r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?"
+# The exponent is never given back, or 5e-1 would be a range from 5e to 1.
+_UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?+"
+POINT_TIME = rf"[+-]?{_UNSIGNED}"
 # Audacity writes tabs, and decimal commas in some languages. People add spaces, dashes and semicolons. Where commas
-# separate, they cannot be decimal too, so a third number after them makes the line ambiguous.
+# separate, they cannot be decimal too, so a third number after them makes the line ambiguous. A dash before a range may be a
+# bullet, so there it is no sign.
 _LINES = (
-    re.compile(rf"({TIME})(?:\s*[;–-]\s*|\s+)({TIME})(?:[\s;]+(.*))?", re.IGNORECASE),
-    re.compile(rf"({_POINT_TIME})\s*,\s*({_POINT_TIME})(?:,?|,\s*([^\d\s].*))", re.IGNORECASE),
-    re.compile(r"(\d*\.\d+)\s*,\s*(\d*\.?\d+)\s*,\s*(.*)"),
-    re.compile(r"(\d+)\s*,\s*(\d*\.\d+)\s*,\s*(.*)"),
+    re.compile(rf"({TIME})(?:\s*;\s*|\s+)({TIME})(?:[\s;]+(.*))?", re.IGNORECASE),
+    re.compile(rf"(?!-)({TIME})\s*[–-]\s*({TIME})(?:[\s;]+(.*))?", re.IGNORECASE),
+    re.compile(rf"({POINT_TIME})\s*,\s*({POINT_TIME})(?:,?|,\s*([^\d\s].*))", re.IGNORECASE),
+    re.compile(r"(-?\d*\.\d+)\s*,\s*(-?\d*\.?\d+)\s*,\s*(.*)"),
+    re.compile(r"(-?\d+)\s*,\s*(-?\d*\.\d+)\s*,\s*(.*)"),
 )
-_RANGE = rf"(?:{_POINT_TIME})\s*[a-zµμ]*\s*[–-]\s*(?:{_POINT_TIME})\s*(?:[mµμu]?s|sec|min|h)?"
+_RANGE = rf"{_UNSIGNED}\s*[a-zµμ]*\s*[–-]\s*{_UNSIGNED}\s*(?:[mµμu]?s|sec|min|h)?"
 _RANGES = re.compile(rf"{_RANGE}(?:\s*[,;\s]\s*{_RANGE})*[,;\s]*", re.IGNORECASE)
-_AUDACITY_TIME = re.compile(r"\d+[.,]\d{6}")
+_AUDACITY_TIME = re.compile(r"-?\d+[.,]\d{6}")
 _LEADING_NUMBER = re.compile(rf"({TIME})(?:$|[\s;,–-])", re.IGNORECASE)
 # After the times, a word like this would change what they mean.
 _UNIT = re.compile(r"(?:ms|msec|min|samples)\b", re.IGNORECASE)

@@ -20,6 +20,7 @@ _SECONDS_IN |= {"ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, 
 _RECORDING = re.compile(r"(?:begin |sound |audio |wav )?(?:files?|file ?name|path|recording)")
 _TIME_WORDS = re.compile(rf"\b(?:{_ROLES['duration']}|ms|msec|milliseconds|min|minutes|samples|frames)\b")
 _SPREADSHEET_ERROR = re.compile(r"#(?:[A-ZÄÖÜ/0]+[!?]|N/?[AV]\b|##+[\t,;])")
+_STARTS_WITH_NUMBER = re.compile(r'[\s"]*[+–-]?[\d.]')
 _DELIMITERS = "\t;, "
 # Tables round each column by itself.
 _ROUNDING_S = 0.011
@@ -33,7 +34,7 @@ class _Column(NamedTuple):
         text = cells[self.place] if self.place < len(cells) else ""
         if not re.fullmatch(TIME, text, re.IGNORECASE):
             raise ValueError(f"has {shown(text)} where a time belongs; write a plain number, such as 1.25")
-        if self.seconds_in_unit < 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        if self.seconds_in_unit < 1 and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
             raise ValueError(f"has {text}, whose comma may mark thousands or decimals; write it without")
         return float(text.replace(",", ".")) * self.seconds_in_unit
 
@@ -65,7 +66,7 @@ class _Heading:
 def read_table(lines: Sequence[str]) -> list[Stretch]:
     """The rows under a heading, which may have titles above it; or with no heading, a stretch on each line."""
     for number, line in enumerate(lines, 1):
-        if re.match(rf'[\s"]*(?:{TIME})[\s"]*[\s;,–-][\s"]*[\d.]', line):
+        if re.match(rf'[\s"]*(?:{TIME})[\s"]*[\s;,–-][\s"]*-?[\d.]', line, re.IGNORECASE):
             break
         with _at(number, line):
             heading = _heading(line)
@@ -135,7 +136,7 @@ def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stret
         with _at(first + reader.line_num + 1, line):
             cells = [cell.strip() for cell in next(reader)]
             if len(cells) == 1 and [*heading.columns.values()] == [_Column(0, 1.0), _Column(1, 1.0)]:
-                cells = re.split(r"\s*(?<![eE])[–-]\s*|\s+", cells[0])  # A row that was added by hand.
+                cells = re.split(r"(?<=\d)[–-]\s*|\s+(?:–\s*|-\s+)?", cells[0])  # A row that was added by hand.
             if cells and [_words(cell) for cell in cells] != heading.names:
                 seen.update(cells[place] for place in recordings if place < len(cells) and cells[place])
                 if len(seen) > 1:
@@ -145,12 +146,12 @@ def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stret
 
 def _headless(lines: Sequence[str]) -> list[Stretch]:
     filled = [(number, line) for number, line in enumerate(lines, 1) if not _is_blank(line)]
-    rows = [line for _, line in filled if re.match(r'[\s"]*[\d.]', line)]
+    rows = [line for _, line in filled if _STARTS_WITH_NUMBER.match(line)]
     delimiter = next((d for d in _DELIMITERS if rows and d in rows[0].strip()), " ")
     stretches: list[Stretch] = []
     for number, line in filled:
         with _at(number, line):
-            if stretches or re.match(r'[\s"]*[\d.#]', line):
+            if stretches or _STARTS_WITH_NUMBER.match(line) or _SPREADSHEET_ERROR.search(line):
                 stretches += read_line(line)
             elif not rows or delimiter in line.strip(" \t,;") or _TIME_WORDS.search(_words(line)):
                 raise ValueError("is not a heading that pad knows; call the columns start and end, in seconds")
