@@ -1,5 +1,7 @@
 """Label files from people and their tools: read rightly, or refused with the cause."""
 
+import re
+
 import pytest
 
 import pad_cli
@@ -72,6 +74,8 @@ def test_label_files_as_people_have_them(gaps, content):
         ("0\t1.2\t1.4\n", "more than two numbers"),
         ("1,2,3\n", "not a label"),
         ("1\t2\t3\n", "more than two numbers"),
+        ("10.5 2.0 1\n", "onset duration weight"),
+        ("0.500000 2.000000 1 # first\n", "onset duration weight"),
         ("1.0 1.2; 3 3.5\n", "more than two numbers"),
         ("100 200 ms\n", "may not be in seconds"),
         ("Beginn\tDauer\n1\t2\n", "line 1: .*not a heading"),
@@ -171,3 +175,24 @@ def test_a_damaged_textgrid_is_refused(gaps, old, new, cause):
 )
 def test_signs_and_exponents_are_read_and_a_stretch_is_cut_at_0(gaps, content):
     assert gaps(content) == ((0, 0.5), (0.625, 0.75))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0.5 2.0 1\n3 4 1\n",
+        "0.5\t2.0\t1\n3\t4\n",
+        "0.500000\t2.000000\t1\n\\\t100.0\t900.0\n3.000000\t4.000000\t2\n",
+        "0,500000\t2,000000\t-0,5\r\n3,000000\t4,000000\tNaN\r\n",
+        "0.500000  2.000000  1.000000\n3.000000  4.000000  1.000000\n",
+        "5.0e-01 2.0e+00 1.0e+00\n3.0e+00 4.0e+00 1.0e+00\n",
+        "0.5, 2.0, 1\n3.0, 4.0, 1\n",
+        "0,5;2;1;\n3;4;1;\n",
+    ],
+)
+def test_three_numbers_are_refused_with_headings_that_work(gaps, content):
+    with pytest.raises(pad_cli.SettingsError, match=r"line 1: .*more than two numbers") as refusal:
+        gaps(content)
+    ends, durations = re.findall(r"'((?:start|onset).*?)'", str(refusal.value))
+    assert gaps(f"{ends}\n{content}") == ((0.5, 2), (3, 4))
+    assert gaps(f"{durations}\n{content}") == ((0.5, 2.5), (3, 7))

@@ -11,8 +11,8 @@ TIME = r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?"
 _UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?+"
 POINT_TIME = rf"[+-]?{_UNSIGNED}"
 # Audacity writes tabs, and decimal commas in some languages. People add spaces, dashes and semicolons. Where commas
-# separate, they cannot be decimal too, so a third number after them makes the line ambiguous. A dash before a range may be a
-# bullet, so there it is no sign.
+# separate, they cannot be decimal too, so a third number after them makes the line ambiguous.
+# A dash before a range may be a bullet, so there it is no sign.
 _LINES = (
     re.compile(rf"({TIME})(?:\s*;\s*|\s+)({TIME})(?:[\s;]+(.*))?", re.IGNORECASE),
     re.compile(rf"(?!-)({TIME})\s*[–-]\s*({TIME})(?:[\s;]+(.*))?", re.IGNORECASE),
@@ -24,27 +24,62 @@ _RANGE = rf"{_UNSIGNED}\s*[a-zµμ]*\s*[–-]\s*{_UNSIGNED}\s*(?:[mµμu]?s|sec|
 _RANGES = re.compile(rf"{_RANGE}(?:\s*[,;\s]\s*{_RANGE})*[,;\s]*", re.IGNORECASE)
 _AUDACITY_TIME = re.compile(r"-?\d+[.,]\d{6}")
 _LEADING_NUMBER = re.compile(rf"({TIME})(?:$|[\s;,–-])", re.IGNORECASE)
+_ONLY_NUMBERS = re.compile(rf"(?:(?>{TIME}|nan|n/?a)(?:[\s;,]+|$))+", re.IGNORECASE)
 # After the times, a word like this would change what they mean.
 _UNIT = re.compile(r"(?:ms|msec|min|samples)\b", re.IGNORECASE)
 
 
-def read_line(line: str) -> list[Stretch]:
-    """One stretch, or several that are written as the flag takes them."""
-    line = line.replace('"', "").strip()
+def is_named_in_words(line: str) -> bool:
+    match = _match(_bare(line))
+    return bool(match and match[3] and match[3].strip(",; \t") and not _is_numeric(match[3]))
+
+
+def read_line(line: str, among_words: bool) -> list[Stretch]:
+    """One stretch, or several that are written as the flag takes them.
+
+    A label named by a number looks just like FSL's onset, duration and weight. So it is read only `among_words`: in a
+    file where some other label is named in words.
+    """
+    line = _bare(line)
     if _RANGES.fullmatch(line):
         return [units.interval(units.seconds(0, 1e9))(text) for text in re.findall(_RANGE, line, re.IGNORECASE)]
-    match = next(filter(None, (pattern.fullmatch(line) for pattern in _LINES)), None)
+    match = _match(line)
     if not match:
         raise ValueError("is not a label; write the start and the end in seconds, with a tab between")
     start, end, name = match[1], match[2], match[3] or ""
+    if not among_words and _is_numeric(name):
+        raise _needs_headings(match)
     if not (_AUDACITY_TIME.fullmatch(start) and _AUDACITY_TIME.fullmatch(end)):
         # A whole number after two times is a name. In any other place, a third number may be a time.
         third = _LEADING_NUMBER.match(name)
         if third and (start.isdigit() or not name.strip(",;").isdigit()):
-            raise ValueError("has more than two numbers; add a line of headings above, with start and end among them")
+            raise _needs_headings(match)
         if _UNIT.match(name):
             raise ValueError("may not be in seconds; add a line of headings above, such as start_ms and end_ms")
     return [checked(float(start.replace(",", ".")), float(end.replace(",", ".")))]
+
+
+def _bare(line: str) -> str:
+    return line.replace('"', "").strip()
+
+
+def _match(line: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(line) for pattern in _LINES)), None)
+
+
+def _is_numeric(name: str) -> bool:
+    return bool(_ONLY_NUMBERS.fullmatch(name.partition("#")[0]))
+
+
+def _needs_headings(match: re.Match[str]) -> ValueError:
+    """The headings offered are separated as the line's times are, so that they work as they stand."""
+    between = match.string[match.end(1) : match.start(2)].strip() or " "
+    if between in "–-":
+        return ValueError("has more than two numbers; leave only the start and the end")
+    ends, durations = between.join(["start", "end", "label"]), between.join(["onset", "duration", "weight"])
+    return ValueError(
+        f"has more than two numbers; say what they are in a line of headings above, as '{ends}' or '{durations}'"
+    )
 
 
 def checked(start: float, end: float) -> Stretch:

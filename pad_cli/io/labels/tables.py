@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pad_cli.io.labels.lines import TIME, Stretch, checked, read_line
+from pad_cli.io.labels.lines import TIME, Stretch, checked, is_named_in_words, read_line
 from pad_cli.options.units import shown
 
 _ROLES = {
@@ -148,11 +148,12 @@ def _headless(lines: Sequence[str]) -> list[Stretch]:
     filled = [(number, line) for number, line in enumerate(lines, 1) if not _is_blank(line)]
     rows = [line for _, line in filled if _STARTS_WITH_NUMBER.match(line)]
     delimiter = next((d for d in _DELIMITERS if rows and d in rows[0].strip()), " ")
+    among_words = any(map(is_named_in_words, rows))
     stretches: list[Stretch] = []
     for number, line in filled:
         with _at(number, line):
             if stretches or _STARTS_WITH_NUMBER.match(line) or _SPREADSHEET_ERROR.search(line):
-                stretches += read_line(line)
+                stretches += read_line(line, among_words)
             elif not rows or delimiter in line.strip(" \t,;") or _TIME_WORDS.search(_words(line)):
                 raise ValueError("is not a heading that pad knows; call the columns start and end, in seconds")
     return stretches
