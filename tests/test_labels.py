@@ -9,6 +9,7 @@ from pad_cli.tasks.envelope import load_settings
 
 STRETCHES = ((1.5, 2.25), (3, 4))
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tDelta Time (s)\tBegin File\n"
+SEQUENCE = "Begin Time (s)\tEnd Time (s)\tFile Offset (s)\tBegin File\n"
 GRID = """File type = "ooTextFile short"
 "TextGrid"
 0 4 <exists> size=1 ! 1 tier, "bad"
@@ -53,6 +54,8 @@ def gaps(tmp_path):
         "Begin Time - hh:mm:ss.ms\tBegin Time - ss.msec\tEnd Time - ss.msec\n00:00:01.5\t1.5\t2.25\n00:00:03\t3\t4\n",
         RAVEN
         + "".join(f"1\t{v}\t1\t{t}\t0\t{d}\ta.wav\n" for t, d in (("1.5\t2.25", 0.75), ("3\t4", 1)) for v in "ab"),
+        SEQUENCE + "86401.6\t86402.35\t1.5\tb.wav\n3\t4\t3\tb.wav\n",
+        '"Begin.Time..s.";"Delta.Time..s.";"File.Offset..s."\n61,5001;0,75;1,5\n63;1;3\n',
     ],
     ids=lambda content: ascii(content[:16]),
 )
@@ -91,6 +94,11 @@ def test_label_files_as_people_have_them(gaps, content):
         ("onset\tduration\n1\t0\n", "a point"),
         ('start,end,label\n1,2,"open\n3,4,x\n', "line 2"),
         ("file,start,end\na.wav,1,2\nb.wav,3,4\n", "line 3: .*another recording"),
+        ("file,start,end\n,0,1\na.wav,1,2\n,2,3\nb.wav,3,4\n", "line 5: .*another recording"),
+        (SEQUENCE + "1\t2\t1\ta.wav\n63\t64\t3\tb.wav\n", "line 3: .*another recording.*; keep"),
+        (SEQUENCE + "1\t2\t1\n63\t64\t3\n", "line 3: .*another recording"),
+        (RAVEN + "1\ta\t1\t1\t2\t0\t1\ta.wav\n2\ta\t1\t63\t64\t0\t1\tb.wav\n", "line 3: .*add .*File Offset"),
+        ("start,end,file_offset\n1,2,32044\n", "line 1: .*may not be in seconds"),
     ],
 )
 def test_what_could_be_read_two_ways_is_refused(gaps, content, cause):

@@ -14,6 +14,8 @@ _ROLES = {
     "start": "start|begin|beginning|onset|from|tmin|xmin|t1",
     "end": "end|stop|finish|offset|to|tmax|xmax|t2",
     "duration": "duration|dur|length|delta",
+    # Over a sequence of files, Raven's start and end count from the first file, and this from the row's own.
+    "file offset": "file offset",
 }
 _SECONDS_IN = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
 _SECONDS_IN |= {"ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "ss msec": 1.0}  # The last is ELAN's.
@@ -39,6 +41,19 @@ class _Column(NamedTuple):
         return float(text.replace(",", ".")) * self.seconds_in_unit
 
 
+class _Row(NamedTuple):
+    """`recording` is empty if the row names none. `origin_s` is where the recording starts in a sequence of files."""
+
+    stretch: Stretch
+    recording: str
+    origin_s: float
+
+    def shares_recording(self, other: _Row) -> bool:
+        if self.recording and other.recording:
+            return self.recording == other.recording
+        return abs(self.origin_s - other.origin_s) <= _ROUNDING_S
+
+
 @dataclass(frozen=True)
 class _Heading:
     """`quoted` marks R's way of writing, in which the rows' quoted names have no heading."""
@@ -48,7 +63,7 @@ class _Heading:
     columns: dict[str, _Column]
     quoted: bool
 
-    def stretch(self, cells: list[str], quoted: bool) -> Stretch:
+    def row(self, cells: list[str], quoted: bool) -> _Row:
         if any(cells[len(self.names) :]) and self._has_times(cells[1:]):
             if not (self.quoted and quoted and len(cells) == len(self.names) + 1):
                 raise ValueError("has more cells than there are headings; give each column its heading")
@@ -57,7 +72,13 @@ class _Heading:
         end = times["end"] if "end" in times else round(times["start"] + times["duration"], 12)
         if "duration" in times and abs(times["start"] + times["duration"] - end) > _ROUNDING_S:
             raise ValueError("has an end and a duration that disagree; remove one of those columns")
-        return checked(times["start"], end)
+        start, end = checked(times["start"], end)
+        named = zip(self.names, cells, strict=False)
+        recording = next((cell for name, cell in named if _RECORDING.fullmatch(name)), "")
+        if "file offset" not in times:
+            return _Row((start, end), recording, 0.0)
+        origin_s = start - times["file offset"]
+        return _Row((times["file offset"], round(end - origin_s, 9)), recording, origin_s)
 
     def _has_times(self, cells: Sequence[str]) -> bool:
         return all(c.place < len(cells) and re.fullmatch(TIME, cells[c.place], re.I) for c in self.columns.values())
@@ -112,6 +133,8 @@ def _heading(line: str) -> _Heading | None:
         columns = {
             role: max(columns, key=lambda c: c.seconds_in_unit == 1) for role, columns in found.items() if columns
         }
+        if any(name.startswith("file offset") for name in names) and "file offset s" not in names:
+            raise ValueError("has a file offset that may not be in seconds; call it 'File Offset (s)', or remove it")
         bare = [len(names[column.place].replace(" time", "").split()) == 1 for column in columns.values()]
         if any(bare) and {column.seconds_in_unit for column in columns.values()} != {1.0}:
             raise ValueError("gives a unit for only some of its times; add it to each heading")
@@ -129,8 +152,10 @@ def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stret
     body = [re.sub(r"\s+", " ", line).strip() if heading.delimiter == " " else line for line in lines[first:]]
     body = ["" if _is_blank(line) else line for line in body]
     reader = csv.reader(body, delimiter=heading.delimiter, skipinitialspace=True, strict=True)
-    recordings = [place for place, name in enumerate(heading.names) if _RECORDING.fullmatch(name)][:1]
-    seen: set[str] = set()
+    cure = "keep the rows of one"
+    if "begin time s" in heading.names and "file offset" not in heading.columns:
+        cure = f"in Raven add the measurement File Offset, then {cure}"
+    known: _Row | None = None
     while reader.line_num < len(body):
         line = body[reader.line_num]
         with _at(first + reader.line_num + 1, line):
@@ -138,10 +163,12 @@ def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stret
             if len(cells) == 1 and [*heading.columns.values()] == [_Column(0, 1.0), _Column(1, 1.0)]:
                 cells = re.split(r"(?<=\d)[–-]\s*|\s+(?:–\s*|-\s+)?", cells[0])  # A row that was added by hand.
             if cells and [_words(cell) for cell in cells] != heading.names:
-                seen.update(cells[place] for place in recordings if place < len(cells) and cells[place])
-                if len(seen) > 1:
-                    raise ValueError("is about another recording than the rows above; keep the rows of one")
-                yield heading.stretch(cells, line.lstrip().startswith('"'))
+                row = heading.row(cells, line.lstrip().startswith('"'))
+                if known and not row.shares_recording(known):
+                    raise ValueError(f"is about another recording than the rows above; {cure}")
+                if row.recording or not known:
+                    known = row
+                yield row.stretch
 
 
 def _headless(lines: Sequence[str]) -> list[Stretch]:
