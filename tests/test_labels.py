@@ -72,6 +72,8 @@ def test_label_files_as_people_have_them(gaps, content):
         ("0.1\t0.2\n#REF!\t2", "line 2: .*not a label"),
         ("0.1\t0.2\nl.5\t2", "line 2: .*not a label"),
         ("l.5\t2\n3\t4", "line 1"),
+        (",2.25\n3,4", "line 1: .*not a label"),
+        ("- 1.5 2.25\n3\t4", "line 1: .*not a label"),
         ("-1.5-2.25\n3\t4", "line 1: .*not a label"),
         ("0.1\t0.2\n1,5\tclick", "line 2: .*not a label"),
         ("0\t1.2\t1.4\n", "more than two numbers"),

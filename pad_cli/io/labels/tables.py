@@ -22,7 +22,8 @@ _SECONDS_IN |= {"ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, 
 _RECORDING = re.compile(r"(?:begin |sound |audio |wav )?(?:files?|file ?name|path|recording)")
 _TIME_WORDS = re.compile(rf"\b(?:{_ROLES['duration']}|ms|msec|milliseconds|min|minutes|samples|frames)\b")
 _SPREADSHEET_ERROR = re.compile(r"#(?:[A-ZÄÖÜ/0]+[!?]|N/?[AV]\b|##+[\t,;])")
-_STARTS_WITH_NUMBER = re.compile(r'[\s"]*[+–-]?[\d.]')
+# A row starts with a number, perhaps after a sign, a bullet or an empty cell. Anything else may be a title.
+_ROW = re.compile(r"[^\w#]*\d")
 _DELIMITERS = "\t;, "
 # Tables round each column by itself.
 _ROUNDING_S = 0.011
@@ -173,13 +174,13 @@ def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stret
 
 def _headless(lines: Sequence[str]) -> list[Stretch]:
     filled = [(number, line) for number, line in enumerate(lines, 1) if not _is_blank(line)]
-    rows = [line for _, line in filled if _STARTS_WITH_NUMBER.match(line)]
+    rows = [line for _, line in filled if _ROW.match(line)]
     delimiter = next((d for d in _DELIMITERS if rows and d in rows[0].strip()), " ")
     among_words = any(map(is_named_in_words, rows))
     stretches: list[Stretch] = []
     for number, line in filled:
         with _at(number, line):
-            if stretches or _STARTS_WITH_NUMBER.match(line) or _SPREADSHEET_ERROR.search(line):
+            if stretches or _ROW.match(line) or _SPREADSHEET_ERROR.search(line):
                 stretches += read_line(line, among_words)
             elif not rows or delimiter in line.strip(" \t,;") or _TIME_WORDS.search(_words(line)):
                 raise ValueError("is not a heading that pad knows; call the columns start and end, in seconds")
