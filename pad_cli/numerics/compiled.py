@@ -1,14 +1,19 @@
 """Loops that numba compiles on first use, and keeps in its cache for later runs.
 
 numba is imported only when a loop is first called, so that a wrong call need not wait for it. Calls release the GIL.
+
+Each variant of a loop has a folder of its own in the cache, an entry, which appears whole and is never changed. So no
+run locks the cache or waits for another, and numba, which numbers the variants in a folder, cannot confuse two.
 """
 
+import contextlib
 import functools
 import hashlib
 import logging
 import os
-import pickle
-import tempfile
+import secrets
+import shutil
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +26,7 @@ Size = tuple[int, ...]
 
 # NaN marks a missing sample, so the flags that assume finite values stay off.
 _OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+_CHECKSUM = "checksum"
 
 log = logging.getLogger(__name__)
 _lock = threading.Lock()
@@ -75,51 +81,89 @@ def _numba() -> Any:
 
 
 @functools.cache
-def _cache_folder() -> Path | None:
-    """numba notices an edit only in a loop's own file, so the folder's name depends on all of this package."""
+def _cache_folder() -> Path:
+    """Its name depends on the compiler, and on all of this package, for a loop has helpers in other files."""
+    import llvmlite
     import platformdirs
 
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    versions = sys.version, _numba().__version__, llvmlite.__version__, np.__version__
     root = Path(os.environ.get("PAD_CACHE_DIR") or platformdirs.user_cache_dir("pad"))
-    folder = root / hashlib.sha256(sources).hexdigest()[:8]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        is_new = not any(folder.iterdir())
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        log.info(f"{root} cannot be written, so every run compiles; set PAD_CACHE_DIR to a folder that can")
-        return None
-    if is_new:
+    folder = root / hashlib.sha256(sources + repr(versions).encode()).hexdigest()[:8]
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True)
         log.info("compiling for this processor, on first use only")
     return folder
 
 
 def _dispatcher(function: Callable[..., Any]) -> Any:
-    numba, folder = _numba(), _cache_folder()
+    numba = _numba()
     while _unregistered:
         numba.extending.register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
-    if folder is None:
-        return numba.njit(nogil=True, **_OPTIONS)(function)
-    # numba reads this setting as it wraps a function. A program that uses pad keeps its own.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = theirs
-    dispatcher.compile = functools.partial(_compile, dispatcher.compile, dispatcher, folder / "lock")
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher.compile = functools.partial(_compile, dispatcher.compile, dispatcher)
     return dispatcher
 
 
-def _compile(load_or_compile: Callable[[Any], Any], dispatcher: Any, lock: Path, signature: Any) -> Any:
-    """One process at a time: two that stored different variants of a loop could give them the same file."""
-    import filelock
+def _compile(find_or_compile: Callable[[Any], Any], dispatcher: Any, signature: Any) -> Any:
+    """The cache only saves time: whatever it does not supply is compiled without it."""
+    function, processor = dispatcher.py_func, dispatcher.targetctx.codegen().magic_tuple()
+    variant = function.__code__.co_filename, function.__qualname__, signature, processor
+    with _lock:
+        if signature not in dispatcher.overloads:  # Another thread may have been first.
+            entry = _cache_folder() / hashlib.sha256(repr(variant).encode()).hexdigest()[:16]
+            if code := _load(function, signature, entry) or _compile_and_store(function, signature, entry):
+                dispatcher.add_overload(code)
+        return find_or_compile(signature)
 
-    with filelock.FileLock(lock):
-        try:
-            return load_or_compile(signature)
-        except pickle.UnpicklingError, EOFError:  # A damaged file. Without its index, the loop is compiled again.
-            for index in Path(dispatcher.stats.cache_path).glob(f"*.{dispatcher.__name__}-*.nbi"):
-                index.unlink()
-        except OSError:  # It was compiled, and is found now, but could not be stored.
-            pass
-        return load_or_compile(signature)
+
+def _load(function: Callable[..., Any], signature: Any, entry: Path) -> Any:
+    """None unless the entry is as it was stored. numba checks nothing, and damaged machine code would crash or lie."""
+    with contextlib.suppress(Exception):
+        if (entry / _CHECKSUM).read_bytes() == _checksum(entry, entry.name):
+            cached = _cached_in(entry, function)
+            cached.compile(signature)
+            return cached.overloads[signature]
+    return None
+
+
+def _compile_and_store(function: Callable[..., Any], signature: Any, entry: Path) -> Any:
+    """The code, stored or not. None if numba cannot so much as make a folder for it."""
+    draft, cached = entry.with_name(f"{secrets.token_hex(4)}.part"), None
+    shutil.rmtree(entry, ignore_errors=True)  # If there is one, it is bad.
+    try:
+        cached = _cached_in(draft, function)
+        cached.compile(signature)
+        (draft / _CHECKSUM).write_bytes(_checksum(draft, entry.name))
+        with contextlib.suppress(OSError):  # Another run has just stored the same.
+            draft.rename(entry)
+    except OSError:
+        _report_unwritable(entry.parent.parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return cached and cached.overloads.get(signature)
+
+
+def _cached_in(folder: Path, function: Callable[..., Any]) -> Any:
+    """A dispatcher whose cache is that folder. Left to itself, numba would go elsewhere if it cannot write there."""
+    numba = _numba()
+    # numba reads these settings as it wraps a function. A program that uses pad keeps its own.
+    theirs = numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = str(folder), "UserProvidedCacheLocator"
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError as error:
+        raise OSError(f"numba cannot write to {folder}") from error
+    finally:
+        numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = theirs
+
+
+def _checksum(folder: Path, variant: str) -> bytes:
+    """Of numba's index and code, and of the variant that they are for."""
+    stored = b"".join(path.read_bytes() for path in sorted(folder.glob("*/*.nb[ic]")))
+    return hashlib.sha256(variant.encode() + stored).digest()
+
+
+@functools.cache
+def _report_unwritable(root: Path) -> None:
+    log.info(f"{root} is full or cannot be written, so every run compiles; set PAD_CACHE_DIR to another folder")
