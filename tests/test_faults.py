@@ -2,19 +2,26 @@
 
 import contextlib
 import ctypes
+import errno
+import logging
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import numba
 import psutil
 import pytest
 from conftest import WINDOWS, needs_posix
 
 import pad_cli
-from pad_cli.io import staging
+from pad_cli.errors import OutputError
+from pad_cli.io import locking, staging
+from pad_cli.numerics import compiled
 from pad_cli.tasks.envelope import result as envelope_result
 
 WAVS = ("--write", "wav,csv")
@@ -23,13 +30,19 @@ _HOLD = """
 import os, sys, time
 tables = set()
 def hold(event, given):
-    if event == "open" and os.path.dirname(path := str(given[0])).endswith(".part") and path.endswith("csv"):
+    if event == "open" and ".part" in os.path.dirname(path := str(given[0])) and path.endswith("csv"):
         tables.add(path)
         if len(tables) > {written}:
             open(f"held.{{os.getpid()}}", "w").close()
             while not os.path.exists("go"):
                 time.sleep(0.01)
 sys.addaudithook(hold)
+"""
+_NO_FLOCK = """
+import errno, fcntl
+def refuse(*_):
+    raise OSError(errno.ENOLCK, "No locks available")
+fcntl.flock = refuse
 """
 
 
@@ -50,9 +63,9 @@ def corpus(pad, speech):
 def held_batch(pad, corpus):
     """Starts a batch, and returns when each of its processes stands still halfway through writing a result."""
 
-    def start(jobs, written, **options):
+    def start(jobs, written, prelude="", **options):
         (site := pad.folder / "site").mkdir()
-        (site / "sitecustomize.py").write_text(_HOLD.format(written=written))
+        (site / "sitecustomize.py").write_text(prelude + _HOLD.format(written=written))
         path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
         process = pad.start(
             "demodulate", "corpus", *WAVS, "--jobs", jobs, env=os.environ | {"PYTHONPATH": path}, **options
@@ -99,7 +112,7 @@ def test_a_stopped_batch_leaves_nothing_half_written_and_resumes(pad, held_batch
     assert len(pad.files()) == 4 * 5 + 1
 
 
-@pytest.mark.parametrize("moved", range(10))
+@pytest.mark.parametrize("moved", range(12))
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_stop_while_files_are_moved_into_place(pad, talk, monkeypatch, moved, killed):
     out, calls, replace = pad.folder / "pad_out", [], os.replace
@@ -251,3 +264,208 @@ def test_a_cache_that_is_damaged_or_cannot_be_written(pad, talk):
     assert run(pad.folder / "cache") == ("", expected)
     said, files = run(pad.folder / "talk.wav" / "cache")
     assert "PAD_CACHE_DIR" in said and files == expected
+
+
+def _count(sizes):
+    return len(sizes)
+
+
+@pytest.fixture
+def new_run(tmp_path, monkeypatch, caplog):
+    """Calls a tiny loop as a new process would. Returns its answer, and whether it had to be compiled."""
+    monkeypatch.setenv("PAD_CACHE_DIR", str(tmp_path))
+    caplog.set_level(logging.INFO, "pad_cli")
+
+    def run(count):
+        compiled._cache_folder.cache_clear()
+        with numba.core.event.install_recorder("numba:compile") as compilations:
+            return compiled.compiled(_count)(compiled.size(count)), bool(compilations.buffer)
+
+    yield run
+    compiled._cache_folder.cache_clear()
+
+
+def _raising(number):
+    def refuse(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+def test_an_upgrade_on_a_full_quota_spoils_no_later_run(new_run, tmp_path, monkeypatch, caplog):
+    assert [new_run(1), new_run(2), new_run(1)] == [(1, True), (2, True), (1, False)]
+    before = set(tmp_path.glob("*/*"))
+    monkeypatch.setattr(numba, "__version__", "99.0")
+    with monkeypatch.context() as patch:
+        patch.setattr(numba.core.caching.IndexDataCacheFile, "_save_data", _raising(errno.ENOSPC))
+        assert [new_run(2), new_run(2)] == [(2, True), (2, True)]
+    assert caplog.text.count("is full") == 1 and set(tmp_path.glob("*/*")) == before
+    assert [new_run(2), new_run(2), new_run(1)] == [(2, True), (2, False), (1, True)]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("harm", ["code", "index", "missing code", "other code", "other entry"])
+def test_a_bad_entry_of_the_cache_is_replaced(new_run, tmp_path, harm):
+    new_run(1)
+    (other,) = tmp_path.glob("*/*")
+    new_run(2)
+    (entry,) = set(tmp_path.glob("*/*")) - {other}
+    (code,), (index,) = entry.rglob("*.nbc"), entry.rglob("*.nbi")
+    match harm:
+        case "code":  # In a way that numba would not notice.
+            code.write_bytes(code.read_bytes().replace(b"len(sizes)", b"len(SIZES)"))
+        case "index":
+            index.write_bytes(b"")
+        case "missing code":
+            code.unlink()
+        case "other code":
+            shutil.copy(next(other.rglob("*.nbc")), code)
+        case "other entry":
+            shutil.copytree(other, entry, dirs_exist_ok=True)
+    assert [new_run(2), new_run(2), new_run(1)] == [(2, True), (2, False), (1, False)]
+
+
+def test_an_entry_that_numba_cannot_load_is_compiled(new_run, monkeypatch):
+    new_run(1)
+    monkeypatch.setattr(numba.core.caching.CompileResultCacheImpl, "rebuild", lambda *_: 1 / 0)
+    assert new_run(1) == (1, True)
+
+
+def test_no_code_is_stored_outside_the_cache(new_run, tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("PAD_CACHE_DIR", str(tmp_path / "file/cache"))
+    monkeypatch.setattr(numba.core.caching.IndexDataCacheFile, "save", lambda *_: pytest.fail("stored"))
+    assert new_run(1) == (1, True) and "PAD_CACHE_DIR" in caplog.text
+
+
+_STAND_STILL_WHILE_STORING = """
+import sys
+from pad_cli.numerics.compiled import compiled, size
+from tiny import count
+def hold(event, given):
+    if event == "os.rename" and str(given[1]).endswith(".nbc"):
+        print("held", flush=True)
+        sys.stdin.read()
+sys.addaudithook(hold)
+assert compiled(count)(size(1)) == 1
+"""
+
+
+def test_a_suspended_first_run_holds_up_no_other(new_run, tmp_path, monkeypatch):
+    (tmp_path / "tiny.py").write_text("def count(sizes):\n    return len(sizes)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(globals(), "_count", __import__("tiny").count)
+    words = [sys.executable, "-c", f"import sys; sys.path.append({str(tmp_path)!r})" + _STAND_STILL_WHILE_STORING]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        assert first.stdout.readline().strip() == b"held"
+        assert new_run(2) == (2, True)
+    assert first.returncode == 0
+    assert [new_run(1), new_run(2)] == [(1, False), (2, False)]
+
+
+@pytest.fixture
+def no_flock(monkeypatch):
+    monkeypatch.setattr(locking.filelock.FileLock, "_acquire", _raising(errno.ENOLCK))
+
+
+@pytest.fixture(params=["flock", "no flock"])
+def any_lock(request):
+    if request.param == "no flock":
+        request.getfixturevalue("no_flock")
+
+
+def _publish(folder, out, text):
+    (folder / "file").write_text(text)
+    (folder / staging.NEW_RECORD).write_text(text)
+    staging.publish(folder, out / "a.json", {folder / "file": out / "a.csv"}, [])
+
+
+def _write(out, text):
+    with staging.staged(out / "a.json") as folder:
+        _publish(folder, out, text)
+
+
+def _texts(out):
+    return {path.name: path.is_file() and path.read_text() for path in out.iterdir()}
+
+
+@needs_posix("flock")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+def test_a_file_system_without_flock(new_run, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("fcntl.flock", _raising(getattr(errno, name)))
+    assert [new_run(1), new_run(1)] == [(1, True), (1, False)]
+    _write(tmp_path / "out", "whole")
+    assert _texts(tmp_path / "out") == {"a.json": "whole", "a.csv": "whole"}
+
+
+def test_waiting_for_another_run_has_a_limit(pad, talk, any_lock, monkeypatch):
+    monkeypatch.setattr(staging, "_WAIT_S", 0)
+    with staging.staged(pad.folder / "out/talk.json") as folder:
+        (outcome,) = pad_cli.process(pad.folder / "talk.wav", pad.folder / "out")
+        assert "another run is still writing" in outcome.error and "let it finish or end it" in outcome.error
+        assert folder.exists()
+    assert not _texts(pad.folder / "out")
+
+
+def test_a_run_says_once_that_it_waits_and_then_has_its_turn(tmp_path, any_lock, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "pad_cli")
+    answers, acquire = [], locking.FolderLock.acquire
+    monkeypatch.setattr(locking.FolderLock, "acquire", lambda lock: answers.append(got := acquire(lock)) or got)
+    monkeypatch.setattr(staging, "_POLL_S", 0.001)
+    with ThreadPoolExecutor(1) as pool, staging.staged(tmp_path / "a.json") as folder:
+        second = pool.submit(_write, tmp_path, "second")
+        _wait_for(lambda: answers.count(False) > 3 or second.done())
+        _publish(folder, tmp_path, "first")
+    second.result()
+    assert caplog.text.count("waiting") == 1
+    assert _texts(tmp_path) == {"a.json": "second", "a.csv": "second"}
+
+
+def test_a_lease_lasts_while_it_is_renewed(tmp_path, no_flock, monkeypatch):
+    holder, waiter, lease = locking.FolderLock(tmp_path), locking.FolderLock(tmp_path), tmp_path / "lease"
+    lease.touch()  # As a run leaves it that is killed at once.
+    with monkeypatch.context() as patch:
+        patch.setattr(locking, "_RENEWAL_S", 0.001)
+        patch.setattr(locking, "time", clock := SimpleNamespace(monotonic=lambda: 0))
+        assert not holder.acquire()
+        clock.monotonic = lambda: locking._EXPIRY_S
+        assert holder.acquire() and not waiter.acquire()
+        touched = lease.stat().st_mtime_ns
+        _wait_for(lambda: lease.stat().st_mtime_ns != touched)
+        clock.monotonic = lambda: 2 * locking._EXPIRY_S
+        assert not waiter.acquire()
+    holder.release()
+
+
+@pytest.mark.parametrize("moved", range(6))
+@pytest.mark.parametrize("other_has_finished", [False, True])
+def test_a_run_that_lost_its_lease_can_spoil_nothing(tmp_path, no_flock, monkeypatch, moved, other_has_finished):
+    _write(tmp_path, "old")
+    monkeypatch.setattr(locking, "_EXPIRY_S", 0)
+    calls, folders, replace = [], [], os.replace
+
+    def suspended(source, target):
+        calls.append(target)
+        if len(calls) == moved + 1:
+            folders.append(other.enter_context(staging.staged(tmp_path / "a.json")))
+            _publish(folders[0], tmp_path, "other")
+            if other_has_finished:
+                other.close()
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", suspended)
+    with contextlib.ExitStack() as other:
+        with pytest.raises(OutputError, match="another run took over"):
+            _write(tmp_path, "suspended")
+        assert other_has_finished or (folders[0].parent / staging.NEW_RECORD).read_text() == "other"
+    assert _texts(tmp_path) == {"a.json": "other", "a.csv": "other"}
+
+
+@needs_posix("flock")
+def test_a_stopped_batch_leaves_no_lease(pad, held_batch):
+    process = held_batch(2, written=0, prelude=_NO_FLOCK, start_new_session=True)
+    assert len(list(pad.folder.glob("pad_out/*.part/lease"))) == 2
+    _stop(process, "SIGINT")
+    process.communicate(timeout=100)
+    assert not pad.files()

@@ -2,19 +2,25 @@
 
 import contextlib
 import hashlib
+import logging
 import os
+import secrets
+import shutil
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-import filelock
-
 from pad_cli.errors import OutputError
+from pad_cli.io.locking import FolderLock
 
 NEW_RECORD, OLD_RECORD = "new.json", "old.json"
-_LOCK = "lock"
-# Another run may remove the folder just as this one enters it, but not time after time.
-_ATTEMPTS = 100
+# Longer than most jobs take, and than a killed run's lease lasts, yet a suspended run does not hold up a night's batch.
+_WAIT_S = 300.0
+# Too short for a person to notice, and long enough not to load a file server.
+_POLL_S = 0.1
+
+log = logging.getLogger(__name__)
 
 
 def same_file_key(path: Path | str) -> str:
@@ -30,34 +36,53 @@ def staging_folder(target: Path) -> Path:
 
 @contextlib.contextmanager
 def staged(target: Path, wait: bool = True) -> Iterator[Path]:
-    """A hidden folder beside `target`, for this process alone, and removed afterwards.
+    """A folder for this run alone, in the staging folder of `target`. Both are removed afterwards.
 
-    Its name is fixed, so whatever a killed run left in it goes when the next run does the same job.
+    The staging folder's name is fixed, so whatever a killed run left in it goes when the next run does the same job.
+    The lock only makes runs take turns, and may fail to: a lease expires, and some clusters lock within one machine.
+    What keeps results whole is that a run first takes away the folder of any other. Each step that changes a result is
+    a move into or out of that folder, so the other run can take no further step.
     """
-    folder = staging_folder(target)
-    lock = filelock.FileLock(folder / _LOCK, timeout=-1 if wait else 0)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    for attempts_left in reversed(range(_ATTEMPTS)):
+    shared = staging_folder(target)
+    shared.parent.mkdir(parents=True, exist_ok=True)
+    own, lock = shared / secrets.token_hex(4), FolderLock(shared)
+    with contextlib.ExitStack() as leaving:
+        if not lock.acquire():
+            if not wait:
+                raise BlockingIOError(f"another run is writing {target}")
+            _wait_for(lock, target)
+        leaving.callback(lock.release)
+        own.mkdir()
+        leaving.callback(shutil.rmtree, own, ignore_errors=True)
+        leaving.callback(_discard, [shared / NEW_RECORD, shared / OLD_RECORD], own)
+        _discard([p for p in shared.iterdir() if p.name not in (own.name, lock.name, NEW_RECORD, OLD_RECORD)], own)
         try:
-            with contextlib.suppress(FileExistsError):
-                folder.mkdir()
-            lock.acquire()
-            break
-        except FileNotFoundError, FileExistsError, PermissionError:  # Windows says the last while it removes one.
-            if not attempts_left:
+            yield own
+        except Exception as error:
+            if own.exists():
                 raise
-    try:
-        yield folder
-    finally:
-        for path in folder.glob("*"):
-            with contextlib.suppress(OSError):
-                if path.name != _LOCK:
-                    path.unlink()
-        with contextlib.suppress(OSError):  # On Windows, releasing it is what removes it.
-            (folder / _LOCK).unlink()
-        lock.release()
+            raise OutputError(
+                f"another run took over {target}, or its unfinished files were removed; run again"
+            ) from error
+
+
+def _wait_for(lock: FolderLock, target: Path) -> None:
+    log.info(f"waiting up to {_WAIT_S / 60:g} minutes for another run that is writing {target}")
+    deadline_s = time.monotonic() + _WAIT_S
+    while not lock.acquire():
+        if time.monotonic() >= deadline_s:
+            raise OutputError(
+                f"another run is still writing {target}, and may be suspended; let it finish or end it, and run again"
+            )
+        time.sleep(_POLL_S)
+
+
+def _discard(paths: Iterable[Path], own: Path) -> None:
+    """By way of this run's folder, so that each goes in one step, and none goes once another run has taken over."""
+    for path in paths:
         with contextlib.suppress(OSError):
-            folder.rmdir()
+            gone = path.rename(own / f"gone.{path.name}")
+            shutil.rmtree(gone) if gone.is_dir() else gone.unlink()
 
 
 @contextlib.contextmanager
@@ -77,6 +102,11 @@ def publish(folder: Path, record: Path, outputs: Mapping[Path, Path], removed: I
     leaving = [path for path in dict.fromkeys([*outputs.values(), *removed]) if os.path.lexists(path)]
     for path in (path for path in (record, *leaving) if path.is_dir()):
         raise OutputError(f"{path} is a folder; move it, or give another -o")
+    # If this run is killed, these copies tell the next which files are pad's own. Without them it needs --force.
+    for source, name in (folder / NEW_RECORD, NEW_RECORD), (record, OLD_RECORD):
+        with contextlib.suppress(OSError):
+            shutil.copyfile(source, folder / "copy")
+            os.replace(folder / "copy", folder.parent / name)
     moves = [(record, folder / OLD_RECORD)] * os.path.lexists(record)
     moves += [(path, folder / f"old.{index}") for index, path in enumerate(leaving)]
     moves += [*outputs.items(), (folder / NEW_RECORD, record)]

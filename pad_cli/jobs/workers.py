@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from pad_cli.errors import PadError, SettingsError
+from pad_cli.io.locking import end_lease
 from pad_cli.io.staging import NEW_RECORD, staged, staging_folder
 from pad_cli.jobs.running import run_job
 from pad_cli.numerics.workspace import available_cores
@@ -56,6 +57,7 @@ def in_pool(jobs: Sequence[Job], size: int) -> Outcomes:
         process.kill()
         process.join()
         connection.close()
+        end_lease(staging_folder(jobs[index].record_path), process.pid)
         _clear_staging(jobs[index])
 
     try:
