@@ -109,7 +109,7 @@ def test_a_stopped_batch_leaves_nothing_half_written_and_resumes(pad, held_batch
     left = [name for name in pad.files() if status or not name.startswith(".")]
     assert left and all(f"{name.split('.')[0]}.json" in left for name in left)
     assert f"{jobs} skipped" in pad("demodulate", "corpus", *WAVS).out
-    assert len(pad.files()) == 4 * 5 + 1
+    assert len(pad.files()) == 4 * 5 + 2
 
 
 @pytest.mark.parametrize("moved", range(12))
@@ -146,7 +146,7 @@ def test_a_dead_worker_costs_one_file(pad, held_batch):
     (pad.folder / "go").touch()
     out, err = process.communicate(timeout=100)
     assert b"3 done, 1 failed" in out and b"worker died" in err
-    assert len(pad.files()) == 3 * 5 + 1
+    assert len(pad.files()) == 3 * 5 + 2
 
 
 def test_parallel_runs_give_the_same_bytes(pad, corpus):
@@ -175,7 +175,8 @@ def test_two_runs_may_share_a_folder(pad, corpus):
     pad("demodulate", "corpus", *WAVS, "-o", "alone")
     processes = [pad.start("demodulate", "corpus", *WAVS, "--quiet") for _ in range(3)]
     assert [(process.communicate(timeout=100)[1], process.returncode) for process in processes] == [(b"", 0)] * 3
-    assert pad.files() | {"summary.csv": b""} == pad.files("alone") | {"summary.csv": b""}
+    summaries = dict.fromkeys(["summary.csv", ".summary.json"])
+    assert pad.files() | summaries == pad.files("alone") | summaries
 
 
 @needs_posix("limit on a file's size")
@@ -220,7 +221,7 @@ def test_a_closed_standard_output_stops_nothing(pad, corpus, how):
     with contextlib.suppress(AttributeError):
         process.stdout.close()
     assert (process.wait(timeout=100), process.stderr.read()) == (0, b"")
-    assert len(pad.files()) == 4 * 5 + 1
+    assert len(pad.files()) == 4 * 5 + 2
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
@@ -377,7 +378,7 @@ def any_lock(request):
 def _publish(folder, out, text):
     (folder / "file").write_text(text)
     (folder / staging.NEW_RECORD).write_text(text)
-    staging.publish(folder, out / "a.json", {folder / "file": out / "a.csv"}, [])
+    staging.publish(folder, out / "a.json", {folder / "file": out / "a.csv"}, [], {})
 
 
 def _write(out, text):

@@ -1,7 +1,9 @@
 """Running again: what is skipped, added and replaced, and what is never harmed."""
 
 import contextlib
+import json
 import os
+from pathlib import Path
 
 import pytest
 from conftest import WINDOWS
@@ -9,6 +11,7 @@ from conftest import WINDOWS
 import pad_cli
 from pad_cli.io import tables
 from pad_cli.tasks.envelope import fitted
+from pad_cli.tasks.envelope import result as envelope_result
 
 
 @pytest.fixture
@@ -63,14 +66,37 @@ def test_a_new_format_is_added_and_the_others_are_left_alone(pad, run, force):
     assert pad.files() == at_once | {"talk.csv": edited}
 
 
-def test_an_edited_output_is_replaced_only_by_force(pad, run):
+def test_an_edited_output_stops_a_run_and_force_sets_it_aside(pad, run):
     run("wav,csv")
     before = pad.files()
     edited = edit(pad, "talk.csv")
     assert "talk.csv has changed" in run("csv,npz").error
     assert pad.files() == before | {"talk.csv": edited}
+    assert "kept as talk.kept.csv" in run("csv", force=True).notices[0]
+    again = edit(pad, "talk.envelope.wav"), (pad.folder / "pad_out/talk.csv").write_text("again")
+    assert "talk.kept2.csv" in pad("demodulate", "talk.wav", "--write", "wav,csv", "--force").err
+    kept = {"talk.kept.csv": edited, "talk.kept2.csv": b"again", "talk.envelope.kept.wav": again[0]}
+    assert pad.files() == before | kept
+
+
+def test_an_edit_made_during_the_run_is_kept(pad, run, monkeypatch):
+    run("csv")
+    write_table, edited = envelope_result.write_table, []
+    monkeypatch.setattr(
+        envelope_result, "write_table", lambda *a: (edited.append(edit(pad, "talk.csv")), write_table(*a))
+    )
+    run("csv", timescale="1s", force=True)
+    assert [pad.files()["talk.kept.csv"]] == edited
+
+
+def test_a_record_with_no_fingerprints_proves_nothing(pad, run):
+    run("csv")
+    record = pad.json("pad_out/talk.json")
+    del record["fingerprints"]
+    (pad.folder / "pad_out/talk.json").write_text(json.dumps(record))
+    edited = edit(pad, "talk.csv")
     run("csv", force=True)
-    assert pad.files() == before
+    assert pad.files()["talk.kept.csv"] == edited
 
 
 def test_an_edited_output_that_is_not_in_the_way_outlives_its_result(pad, run):
@@ -93,23 +119,59 @@ def test_a_missing_or_emptied_output_is_made_again(pad, run, harm):
 
 
 def test_a_users_own_files_are_not_replaced(pad, talk):
-    for name in ("talk.csv", "talk.json", "summary.csv"):
+    for name in ("talk.csv", "talk.json"):
         (pad.folder / name).write_text("mine")
         assert name in pad("demodulate", ".", "-o", ".", "--write", "csv", status=1).err
         assert (pad.folder / name).read_text() == "mine"
-        (pad.folder / name).unlink()
+        pad_cli.process(pad.folder / "talk.wav", pad.folder, write="csv", force=True)
+        assert (pad.folder / name.replace(".", ".kept.")).read_text() == "mine"
+        for path in [*pad.folder.glob("talk*.csv"), *pad.folder.glob("talk*.json")]:
+            path.unlink()
     pad.save("talk.carrier.wav", talk)
     done = pad("demodulate", "talk.wav", "talk.carrier.wav", "-o", ".", "--force", "--write", "wav", status=1)
     assert "overwrite the input" in done.err
 
 
-def test_notes_in_the_summary_are_not_replaced(pad, talk):
-    pad_cli.process(pad.folder, pad.folder / "pad_out", write="csv")
-    summary = pad.folder / "pad_out/summary.csv"
-    summary.write_text(summary.read_text().rstrip() + ",noisy\n")
-    with pytest.raises(pad_cli.OutputError, match=r"summary\.csv"):
+def test_a_corrected_cell_of_the_summary_is_kept(pad, talk, caplog):
+    for _ in range(2):
         pad_cli.process(pad.folder, pad.folder / "pad_out", write="csv")
-    assert "noisy" in summary.read_text()
+    assert not list(pad.folder.glob("pad_out/*kept*"))
+    edited = edit(pad, "summary.csv")
+    pad_cli.process(pad.folder, pad.folder / "pad_out", write="csv")
+    assert pad.files()["summary.kept.csv"] == edited and "summary.kept.csv" in caplog.text
+
+
+def test_each_commands_summary_outlives_the_others(pad, talk):
+    def summaries(command, **options):
+        pad_cli.process(pad.folder, pad.folder / "pad_out", command, **options)
+        return {name: content for name, content in pad.files().items() if name.startswith("summary")}
+
+    events = summaries("events", write="csv")["summary.csv"]
+    both = summaries("denoise")
+    assert both.keys() == {"summary.csv", "summary.events.csv"} and both["summary.events.csv"] == events
+    again = summaries("events", write="csv")
+    assert again == {"summary.csv": events.replace(b"done", b"skipped"), "summary.denoise.csv": both["summary.csv"]}
+
+
+@pytest.mark.parametrize(("command", "made"), [("denoise", "talk.denoised"), ("vocode", "talk.vocoded")])
+def test_a_new_sound_can_be_demodulated_beside_its_record(pad, talk, command, made):
+    out = pad.folder / "pad_out"
+    pad_cli.process(pad.folder / "talk.wav", out, command)
+    before = pad.files()
+    statuses = [pad_cli.process(out / f"{made}.wav", out, write="csv", force=f)[0].status for f in (False, False, True)]
+    assert statuses == ["done", "skipped", "done"] and before.items() <= pad.files().items()
+    assert pad_cli.demodulate(out / f"{made}.wav", write="csv").save(out)[0].name == f"{made}.wav.csv"
+
+
+def test_pads_own_sounds_do_not_count_beside_their_originals(pad, talk, caplog):
+    def inputs(folder):
+        return [Path(done.input).name for done in pad_cli.process(folder, pad.folder / "spc", "spectrum", write="csv")]
+
+    for command in ("denoise", "vocode"):
+        pad_cli.process(pad.folder, pad.folder / "pad_out", command)
+    assert inputs(pad.folder) == ["talk.wav"] and "written by pad" in caplog.text
+    assert inputs(pad.folder / "pad_out") == ["talk.denoised.wav", "talk.vocoded.wav"]
+    assert "2 of its 2 recordings were made by pad" in caplog.text
 
 
 def test_a_wav_is_pads_own_only_if_its_record_lists_it(pad, talk):

@@ -147,14 +147,12 @@ def test_the_mean_spectrum_of_a_corpus(pad):
 
 
 @pytest.mark.parametrize("kind", ["csv", "png", "json"])
-def test_a_corpus_spectrum_replaces_only_pads_own_files(pad, kind):
+def test_a_corpus_spectrum_sets_a_users_file_aside(pad, kind):
     pad.save("corpus/a.wav", 0.1 * tone(1))
     mine = pad.folder / f"corpus.spectrum.{kind}"
     mine.write_text("mine")
-    assert mine.name in pad("spectrum", "corpus", "-o", ".", status=1).err
-    assert mine.read_text() == "mine"
-    pad("spectrum", "corpus", "-o", ".", "--force")
-    assert "the mean of 1 has no peak" in pad("spectrum", "corpus", "-o", ".").out
+    done, kept = pad("spectrum", "corpus", "-o", "."), mine.with_suffix(f".kept.{kind}")
+    assert kept.name in done.err and kept.read_text() == "mine" and "the mean of 1 has no peak" in done.out
 
 
 def test_the_api_prints_nothing_keeps_the_dtype_and_pickles(speech, capfd):

@@ -22,7 +22,7 @@ def is_own(path: Path) -> bool:
     return any(record and path.name in record["outputs"] for record in map(records.record_at, places))
 
 
-def maker_of(path: Path) -> str | None:
-    """The command that wrote this WAV, if it is a new sound of pad's."""
-    record = records.record_at(path.with_suffix(".json")) if len(path.suffixes) > 1 else None
-    return record["command"] if record and path.name in record["outputs"] else None
+def record_of_sound(path: Path) -> records.Record | None:
+    """Of a WAV that is a new sound of pad's: vocoded, denoised or drawn."""
+    places = (path.with_suffix(ending) for ending in (".json", ".truth.json") if path.suffix == ".wav")
+    return next((found for found in map(records.record_at, places) if found and path.name in found["outputs"]), None)

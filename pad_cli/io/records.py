@@ -84,12 +84,17 @@ def fingerprint(path: Path) -> str:
     return f"{size}:{checksum:08x}"
 
 
+def proves(record: Record, path: Path) -> bool:
+    """Whether a file is an output of this record, and its fingerprint shows that it is unchanged."""
+    stored = record.get("fingerprints", {}).get(path.name)
+    return bool(stored) and path.is_file() and stored == fingerprint(path)
+
+
 def is_as_written(record: Record, path: Path) -> bool:
-    """Whether a file is an output of this record, unchanged. With no fingerprint, any content will do."""
+    """The same, but where an old record has no fingerprint, any content will do."""
     if path.name not in record["outputs"] or not path.is_file():
         return False
-    stored = record.get("fingerprints", {}).get(path.name)
-    return stored == fingerprint(path) if stored else path.stat().st_size > 0
+    return proves(record, path) if record.get("fingerprints", {}).get(path.name) else path.stat().st_size > 0
 
 
 def settings_of(record: Record) -> Settings:

@@ -93,11 +93,15 @@ def whole_file(target: Path) -> Iterator[Path]:
         _move(folder / "file", target, target)
 
 
-def publish(folder: Path, record: Path, outputs: Mapping[Path, Path], removed: Iterable[Path]) -> None:
+def publish(
+    folder: Path, record: Path, outputs: Mapping[Path, Path], removed: Iterable[Path], kept: Mapping[Path, Path]
+) -> None:
     """Move staged files to their targets, with `NEW_RECORD` last. If any step fails, all are undone.
 
     What is in the way is first moved into the folder, the old record before the rest. On Windows, that is the step
     that fails for a file that another program holds open.
+
+    Files that are `kept` go straight to their new names, so that no crash can lose them.
     """
     leaving = [path for path in dict.fromkeys([*outputs.values(), *removed]) if os.path.lexists(path)]
     for path in (path for path in (record, *leaving) if path.is_dir()):
@@ -109,11 +113,12 @@ def publish(folder: Path, record: Path, outputs: Mapping[Path, Path], removed: I
             os.replace(folder / "copy", folder.parent / name)
     moves = [(record, folder / OLD_RECORD)] * os.path.lexists(record)
     moves += [(path, folder / f"old.{index}") for index, path in enumerate(leaving)]
+    moves = [(path, kept.get(path, target)) for path, target in moves]
     moves += [*outputs.items(), (folder / NEW_RECORD, record)]
     begun = 0
     try:
         for begun, (source, target) in enumerate(moves, 1):  # noqa: B007
-            _move(source, target, source if target.parent == folder else target)
+            _move(source, target, target if source.parent == folder else source)
     except BaseException:
         for source, target in reversed(moves[:begun]):
             with contextlib.suppress(OSError):

@@ -51,6 +51,7 @@ def run_batch(
     with contextlib.closing(finishing):
         for index, outcome in finishing:
             outcomes[indices[index]] = outcome
+            outcome.log_notices()
             observer.finish(outcome)
     return [outcomes[index] for index in range(len(planned))]
 

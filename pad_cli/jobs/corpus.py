@@ -16,6 +16,7 @@ from pad_cli.options import units
 from pad_cli.options.settings import DEFAULT_OUT, parse_one
 from pad_cli.tasks import TASKS
 from pad_cli.tasks.job import Job, Outcome
+from pad_cli.tasks.storing import beside_others
 from pad_cli.tasks.task import Inputs, Task
 
 PathLike = str | os.PathLike[str]
@@ -70,7 +71,7 @@ def run_task(
 
     with found_inputs(names, task.name, out) as found:
         several = len(found) > 1 or (not found[0].problem and any(map(os.path.isdir, names)))
-        reserved = summary.reserve(out, task, force) if several else []
+        reserved = summary.files(out, task) if several else []
         outcomes = run_batch(_planned(found, pattern, reserved), observer, processes, scheduler)
     try:
         if several:
@@ -82,5 +83,6 @@ def run_task(
 
 def _planned(found: Sequence[Input], pattern: Job, reserved: Sequence[Path]) -> list[Job | Outcome]:
     jobs = [replace(pattern, name=f.name, source=f.path, folder=pattern.folder / f.place, stem=f.stem) for f in found]
+    jobs = [job if entry.problem else beside_others(job) for job, entry in zip(jobs, found, strict=True)]
     verdicts = iter(plan([job for job, entry in zip(jobs, found, strict=True) if not entry.problem], reserved))
     return [Outcome.failure(j, f.problem) if f.problem else next(verdicts) for j, f in zip(jobs, found, strict=True)]

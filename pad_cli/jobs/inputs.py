@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pad_cli.errors import InputError, SettingsError
-from pad_cli.io.ownership import is_own, maker_of
+from pad_cli.io.ownership import is_own, record_of_sound
 from pad_cli.io.staging import same_file_key
 
 STANDARD_INPUT = "-"
@@ -86,42 +86,51 @@ def _told_apart(inputs: list[Input]) -> list[Input]:
     return [entry if entry in plain else entry._replace(stem=entry.path.name) for entry in inputs]
 
 
-def _is_result(path: Path, root: Path, command: str, out: Path) -> bool:
-    """A vocoded or denoised sound is a fair input for another command, unless it only lies in the output folder."""
-    if not (maker := maker_of(path)):
-        return is_own(path)
-    return maker == command or (
-        path.resolve().is_relative_to(out.resolve()) and not root.resolve().is_relative_to(out.resolve())
-    )
-
-
 def _search(root: Path, place: Path, command: str, out: Path) -> Iterator[Input]:
     unreadable: list[OSError] = []
-    passed_over: defaultdict[str | None, list[str]] = defaultdict(list)
-    seen, count = set(), 0
+    paths = list(_files_under(root, unreadable))
+    named = [path for path in paths if path.suffix.lower() in _RECORDINGS and not path.name.startswith(".")]
+    names = {path.name for path in named}
+    made = {path: record for path in named if (record := record_of_sound(path))}
+
+    def is_result(path: Path) -> bool:
+        """A sound that pad made is a fair input, unless it would count twice or only lies in the output folder."""
+        if path not in made:
+            return is_own(path)
+        only_in_out = path.resolve().is_relative_to(out.resolve()) and not root.resolve().is_relative_to(out.resolve())
+        return made[path]["command"] == command or (made[path].get("input") or {}).get("name") in names or only_in_out
+
+    chosen = dict.fromkeys(path for path in named if not is_result(path))
+    passed_over: defaultdict[str | None, list[Path]] = defaultdict(list)
+    for path in (path for path in paths if path not in chosen):
+        passed_over[_why_passed_over(path)].append(path)
+    for why, left_out in passed_over.items():
+        if why:
+            log.warning(f"{root}: passed over {_listed(left_out, root)}: {why}")
+    if own := [path for path in chosen if path in made]:
+        log.warning(f"{root}: {len(own)} of its {len(chosen)} recordings were made by pad: {_listed(own, root)}")
+
+    for path in chosen:
+        special = "not a regular file" if path.exists() and not path.is_file() else None
+        yield Input(str(path), path, place / path.parent.relative_to(root), path.stem, special)
+    for error in unreadable:
+        yield Input(error.filename, Path(error.filename), place, "", f"cannot be read: {error.strerror}")
+    if not chosen and not unreadable:
+        yield Input(str(root), root, place, "", "the folder has no audio files")
+
+
+def _files_under(root: Path, unreadable: list[OSError]) -> Iterator[Path]:
+    seen = set()
     for parent, folders, files in os.walk(root, onerror=unreadable.append, followlinks=True):
         seen.add(os.path.realpath(parent))  # A link may lead back to where it started.
         visible = (name for name in folders if not name.startswith("."))
         folders[:] = sorted(name for name in visible if os.path.realpath(os.path.join(parent, name)) not in seen)
-        for path in (Path(parent, name) for name in sorted(files)):
-            if (
-                path.suffix.lower() not in _RECORDINGS
-                or path.name.startswith(".")
-                or _is_result(path, root, command, out)
-            ):
-                passed_over[_why_passed_over(path)].append(str(path.relative_to(root)))
-                continue
-            count += 1
-            special = "not a regular file" if path.exists() and not path.is_file() else None
-            yield Input(str(path), path, place / path.parent.relative_to(root), path.stem, special)
-    for why, names in passed_over.items():
-        more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
-        if why:
-            log.warning(f"{root}: passed over {', '.join(names[:_NAMES_SHOWN])}{more}: {why}")
-    for error in unreadable:
-        yield Input(error.filename, Path(error.filename), place, "", f"cannot be read: {error.strerror}")
-    if not count and not unreadable:
-        yield Input(str(root), root, place, "", "the folder has no audio files")
+        yield from (Path(parent, name) for name in sorted(files))
+
+
+def _listed(paths: Sequence[Path], root: Path) -> str:
+    more = f" and {len(paths) - _NAMES_SHOWN} more" * (len(paths) > _NAMES_SHOWN)
+    return ", ".join(str(path.relative_to(root)) for path in paths[:_NAMES_SHOWN]) + more
 
 
 def _why_passed_over(path: Path) -> str | None:

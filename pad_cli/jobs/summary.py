@@ -1,52 +1,38 @@
-"""What a call with several inputs writes beside their results. Each call replaces these, if they are pad's."""
+"""What a call with several inputs writes beside their results. Each call makes these anew."""
 
-import csv
+import logging
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pad_cli.errors import OutputError
 from pad_cli.io import records
-from pad_cli.io.staging import whole_file
+from pad_cli.io.staging import staged
 from pad_cli.io.tables import write_rows
 from pad_cli.jobs.batch import Observer
 from pad_cli.numerics.workspace import Workspace
 from pad_cli.tasks import TASKS
 from pad_cli.tasks.job import Job, Outcome
-from pad_cli.tasks.storing import Paths, store
+from pad_cli.tasks.storing import Paths, replace_files, store
 from pad_cli.tasks.task import Task, by_format
 
 SUMMARY, CORPUS = "summary.csv", "corpus"
+# Hidden, so that a script which reads every JSON file of a folder finds only those of results.
+_SUMMARY_RECORD = ".summary.json"
 _FIRST_COLUMNS, _LAST_COLUMNS = ("input", "status", "duration_s"), ("record", "warnings", "error")
 
-
-def reserve(out: Path, task: Task, force: bool) -> list[Path]:
-    """The files that `write` will replace. Without `force`, they must be as pad left them."""
-    own = {out / SUMMARY: _is_own_summary(out / SUMMARY)}
-    if task.summarise:
-        record = records.record_at(out / f"{CORPUS}{task.tag}.json")
-        for path in (out / f"{CORPUS}{task.tag}.{kind}" for kind in ("json", *task.formats)):
-            own[path] = record is not None and (path.suffix == ".json" or records.is_as_written(record, path))
-    for path, is_own in own.items():
-        if os.path.lexists(path) and not is_own and not force:
-            raise OutputError(f"{path} is not as pad wrote it; give --force to replace it, or another -o")
-    return list(own)
+log = logging.getLogger(__name__)
 
 
-def _is_own_summary(path: Path) -> bool:
-    """It has no record, but a column or a note that someone has added shows in its shape."""
-    known = {*_FIRST_COLUMNS, *_LAST_COLUMNS, *(name for task in TASKS.values() for name in task.columns)}
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            rows = csv.reader(file)
-            header = next(rows, list(_FIRST_COLUMNS))
-            whole = all(len(row) == len(header) and row[1:2] in (["done"], ["skipped"], ["failed"]) for row in rows)
-    except PermissionError:
-        raise OutputError(f"{path} is open in another program, or locked; close it, and run again") from None
-    except OSError, csv.Error:
-        return False
-    return whole and header[:3] == list(_FIRST_COLUMNS) and set(header) <= known
+def files(out: Path, task: Task) -> list[Path]:
+    """Those that `write` may replace."""
+    corpus = [f"{CORPUS}{task.tag}.{kind}" for kind in ("json", *task.formats) if task.summarise]
+    return [out / name for name in (SUMMARY, *map(_summary_of, TASKS), *corpus)]
+
+
+def _summary_of(task_name: str) -> str:
+    return f"summary.{task_name}.csv"
 
 
 def write(pattern: Job, outcomes: Sequence[Outcome], observer: Observer) -> None:
@@ -67,9 +53,27 @@ def write(pattern: Job, outcomes: Sequence[Outcome], observer: Observer) -> None
             outcome.error,
         ]
 
-    with whole_file(out / SUMMARY) as path:
-        write_rows(path, [*_FIRST_COLUMNS, *columns, *_LAST_COLUMNS], map(row, outcomes))
+    with staged(out / _SUMMARY_RECORD) as staging:
+        write_rows(staging / SUMMARY, [*_FIRST_COLUMNS, *columns, *_LAST_COLUMNS], map(row, outcomes))
+        for notice in _publish(staging, out, pattern.task.name):
+            log.warning(notice)
     observer.summarise(out / SUMMARY, "")
+
+
+def _publish(staging: Path, out: Path, task_name: str) -> list[str]:
+    """summary.csv is the latest call's. That of another task moves to a name of its own, until that task runs again."""
+    earlier, names, notices = records.record_at(out / _SUMMARY_RECORD), [SUMMARY], []
+    if earlier and earlier["command"] in TASKS.keys() - {task_name} and records.proves(earlier, out / SUMMARY):
+        names.append(_summary_of(earlier["command"]))
+        shutil.copyfile(out / SUMMARY, staging / names[-1])
+        notices.append(f"the summary of {earlier['command']} is now {out / names[-1]}")
+    fingerprints = dict(earlier.get("fingerprints", {})) if earlier else {}
+    fingerprints |= {name: records.fingerprint(staging / name) for name in names}
+    outdated = [out / _summary_of(task_name)] if fingerprints.pop(_summary_of(task_name), None) else []
+    record = records.head(task_name) | {"settings": {}, "outputs": list(fingerprints), "fingerprints": fingerprints}
+    return notices + replace_files(
+        staging, out / _SUMMARY_RECORD, record, {staging / n: out / n for n in names}, outdated
+    )
 
 
 def _has(read: Callable[[records.Record], object], record: records.Record) -> bool:
@@ -95,5 +99,6 @@ def _write_corpus(pattern: Job, found: Sequence[records.Record], observer: Obser
 
     task = replace(pattern.task, name=CORPUS, outputs=by_format)
     outcome = store(replace(pattern, task=task, stem=CORPUS, force=True, from_memory=True), write)
+    outcome.log_notices()
     assert outcome.record
     observer.summarise(outcome.record_path, f"the mean of {len(found)} " + ", ".join(task.facts(outcome.record)))

@@ -18,6 +18,8 @@ _LARGEST_SAMPLE = 1e32
 _HIGHEST_RATE = 1e7
 # Long enough for a low band to stop ringing.
 _LEAD_S = 0.25
+# A length that was read to three digits may be this many times the true one.
+_ROUNDED_UP = 1.005
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,12 @@ def with_noise(recording: Recording, open_noise: Callable[[], Recording], settin
         noise = open_noise()
     except InputError as error:
         raise InputError(f"noise-from: {error}") from None
+    end_s = noise.start_s + noise.duration_s
+    if isinstance(settings.noise_from, tuple) and settings.noise_from[1] > _ROUNDED_UP * end_s:
+        raise InputError(
+            f"noise-from ends at {settings.noise_from[1]:g} s, but the recording ends at {end_s:g} s; "
+            "a bare number is seconds, so write milliseconds as in 0-500ms"
+        )
     if len(noise.channels) > 1 and isinstance(settings.noise_from, str):
         check_layout(len(noise.channels), noise.rate, settings)
         noise = select(noise, Settings(channel=settings.channel))

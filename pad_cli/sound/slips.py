@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pad_cli.numerics.signals import Signal, spread
+from pad_cli.options.units import format_seconds
 
 _EXCERPT_FRAMES, _EXCERPTS = 2048, 16
 # The mean of unrelated channels is weaker than they are, but only channels in opposite phase take 6 dB more off it.
@@ -48,3 +49,17 @@ def _clipped_share(samples: np.ndarray) -> float:
         if is_flat and 2 * count > np.count_nonzero(samples / rail > _BELOW_PEAK):
             clipped += count
     return clipped / len(samples)
+
+
+def beyond_the_sound(
+    timescale_s: float, band_range_hz: tuple[float, float] | None, duration_s: float, rate: float
+) -> list[str]:
+    found = []
+    if band_range_hz and band_range_hz[1] > rate / 2:
+        found.append(f"the band range stops at {rate / 2:g} Hz, half the sample rate, not at {band_range_hz[1]:g} Hz")
+    if timescale_s > duration_s:
+        found.append(
+            f"the time-scale of {format_seconds(timescale_s)} is longer than the sound, "
+            f"{format_seconds(duration_s)}, so that envelope cannot follow it"
+        )
+    return found

@@ -1,5 +1,6 @@
 """One input's work under a task, and how that ended."""
 
+import logging
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -73,13 +74,21 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one input ended. `record` is the content of the JSON at `record_path`, unless it failed with `error`."""
+    """How one input ended. `record` is the content of the JSON at `record_path`, unless it failed with `error`.
+
+    `notices` name the files that were set aside or left, because someone had changed them.
+    """
 
     input: str
     status: Literal["done", "skipped", "failed"]
     record_path: Path
     record: Record | None = None
     error: str | None = None
+    notices: tuple[str, ...] = ()
+
+    def log_notices(self) -> None:
+        for notice in self.notices:
+            logging.getLogger(__name__).warning(notice)
 
     @staticmethod
     def failure(job: Job, error: object) -> Outcome:

@@ -17,7 +17,7 @@ from pad_cli.numerics.workspace import Workspace, available_cores
 from pad_cli.options import units
 from pad_cli.options.settings import DEFAULT_OUT, parse_one
 from pad_cli.tasks.job import Job
-from pad_cli.tasks.storing import Paths, store
+from pad_cli.tasks.storing import Paths, beside_others, store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,9 +44,15 @@ class TaskResult(ABC):
         if job.stamps() != self._stamps:  # The files are no longer those that it was made from.
             job = replace(job, request=replace(job.request, files={}), source=None, from_memory=True)
         try:
-            outcome = store(job, self.write, available_cores(), cure="give force=True to replace it, or another name")
+            outcome = store(
+                job if name else beside_others(job),
+                self.write,
+                available_cores(),
+                cure="give force=True to replace it, or another name",
+            )
         except OSError as error:
             raise OutputError(f"cannot write to {folder}: {error.strerror or error}") from None
+        outcome.log_notices()
         assert outcome.record
         return [*(job.folder / output for output in outcome.record["outputs"]), outcome.record_path]
 

@@ -2,10 +2,11 @@
 
 import contextlib
 import hashlib
-import logging
+import itertools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +22,6 @@ from pad_cli.tasks.job import Job, Outcome
 Paths = Mapping[str, Path]
 
 _CURE = "give --force to replace it, or another -o"
-
-log = logging.getLogger(__name__)
 
 
 class Standing(NamedTuple):
@@ -80,11 +79,46 @@ def store(
             "fingerprints": {name: fingerprints[name] for name in outputs},
         }
         record = records.plain(records.head(job.task.name) | made | body)
-        records.write_record(staging / NEW_RECORD, record)
-        publish(staging, job.record_path, written, [job.folder / name for name in (*names.values(), *found.outdated)])
-    for name in found.left:
-        log.warning(f"{job.folder / name} has been edited, so it was left; it belongs to the earlier result")
-    return Outcome(job.name, "done", job.record_path, record)
+        removed = [job.folder / name for name in (*names.values(), *found.outdated)]
+        notices = replace_files(staging, job.record_path, record, written, removed)
+    notices += [
+        f"{job.folder / name} has been edited, so it was left; it belongs to the earlier result" for name in found.left
+    ]
+    return Outcome(job.name, "done", job.record_path, record, notices=tuple(notices))
+
+
+def replace_files(
+    staging: Path, record_path: Path, record: records.Record, written: Mapping[Path, Path], removed: Sequence[Path]
+) -> list[str]:
+    """Publish staged files. What is in their way and not provably pad's own is set aside, with a line for each."""
+    known = _known_records(record_path)
+    leaving = dict.fromkeys([*written.values(), *removed, *([] if records.record_at(record_path) else [record_path])])
+    theirs = [
+        path for path in leaving if _has_content(path) and not any(records.proves(found, path) for found in known)
+    ]
+    aside = {path: _free_name(path) for path in theirs}
+    records.write_record(staging / NEW_RECORD, record)
+    publish(staging, record_path, written, removed, aside)
+    return [f"{path} was not as pad wrote it, so it is kept as {kept.name}" for path, kept in aside.items()]
+
+
+def _free_name(path: Path) -> Path:
+    names = (path.with_suffix(f".kept{number if number > 1 else ''}{path.suffix}") for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _known_records(record_path: Path) -> list[records.Record]:
+    """A run that was killed while it moved its files into place left its records in the staging folder."""
+    if record := records.record_at(record_path):
+        return [record]
+    pending = (records.record_at(staging_folder(record_path) / name) for name in (NEW_RECORD, OLD_RECORD))
+    return [found for found in pending if found]
+
+
+def beside_others(job: Job) -> Job:
+    """The record of demodulating a.denoised.wav would be that of denoising a.wav. The second keeps its ending."""
+    record = records.record_at(job.record_path)
+    return replace(job, stem=Path(job.name).name) if record and record["command"] != job.task.name else job
 
 
 def _digest(path: Path | None) -> str | None:
@@ -100,10 +134,7 @@ def _options_of(job: Job) -> dict[str, object]:
 
 def standing(job: Job, cure: str = _CURE) -> Standing:
     """Without `force`, raises OutputError if the job would replace anything that it could not make again."""
-    record = records.record_at(job.record_path)
-    # A run that was killed while it moved its files into place left its records in the staging folder.
-    pending = [records.record_at(staging_folder(job.record_path) / name) for name in (NEW_RECORD, OLD_RECORD)]
-    known = [record] if record else [found for found in pending if found]
+    record, known = records.record_at(job.record_path), _known_records(job.record_path)
     if not record and not job.force and os.path.lexists(job.record_path):
         raise OutputError(f"{job.record_path} is there already; {cure}")
     difference = _difference(job, known[0]) if known else None
@@ -116,7 +147,7 @@ def standing(job: Job, cure: str = _CURE) -> Standing:
     present = untouched | {name for name in names if _has_content(job.folder / name)}
     for name in (name for name in job.outputs if name in present - untouched and not job.force):
         cause = "has changed since pad wrote it" if name in listed else "is there already"
-        raise OutputError(f"{job.folder / name} {cause}; {cure}")
+        raise OutputError(f"{job.folder / name} {cause}; {cure}. It is then kept under another name")
 
     others = [name for name in listed if name in present and name not in job.outputs]
     if difference or not known:

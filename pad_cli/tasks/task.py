@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,7 +98,7 @@ class Task:
         """By name, so that a job can be sent to another process."""
         return _listed, (self.name,)
 
-    @property
+    @cached_property
     def flags(self) -> dict[str, Option]:
         without = {*self.without, EVENTS_PANEL}
         settings = {
@@ -114,6 +115,10 @@ class Task:
 
     def request(self, preset: Preset, flags: Mapping[str, Any], has_input: bool = True) -> Request:
         request = self.prepare(preset, dict(flags), has_input)
+        # Python can name any setting, and the command only those that it has a flag for.
+        for name in (name for name, value in flags.items() if value is not None and name != "write"):
+            if name in options() and options()[name].panel and name not in self.flags:
+                raise SettingsError(f"{name} is not an option of {self.name}")
         if isinstance(request.settings.noise_from, str):
             request = replace(request, files=request.files | {"noise_from": Path(request.settings.noise_from)})
         for name, path in request.files.items():

@@ -74,6 +74,8 @@ def _prepare(preset: Preset, flags: Values, has_input: bool) -> Request:
         if repeats is not None:
             raise SettingsError("repeats counts draws from the model, so it cannot be combined with an input")
         return Request(settings, chosen, {"truth": Path(truth)} if truth else {})
+    for name in (name for name in ("channel", "track", "start") if flags.get(name) is not None):
+        raise SettingsError(f"{name} chooses a part of an input; give that input too")
     if truth:
         raise SettingsError("truth is the true envelope of an input; give that input too")
     recipe_of(settings, None)  # Refuses what cannot be drawn.

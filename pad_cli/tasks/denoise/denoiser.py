@@ -59,7 +59,7 @@ def run(call: Call) -> NewSound:
         if not given and stands_in_silence(sound, USUAL_RESOLUTION_S):
             given = Noise.white(0.0, signal.rate)
         noise = given or estimate_noise(sound.unedited, work)
-        denoiser = Denoiser(sound.signal, noise, sound.rms)
+        denoiser = Denoiser(sound.signal, noise, max(sound.rms, math.sqrt(noise.power_through(noise.hertz))))
         denoisers.append(denoiser if given else denoiser.following(sound.unedited, work))
         channels.append({"offset": sound.offset, "noise": math.sqrt(noise.power_through(noise.hertz))})
         warnings += [noise.warning] if noise.warning else []

@@ -1,10 +1,12 @@
 """`pad demodulate` and `pad cascade`."""
 
+import logging
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from pad_cli.options.resolve import CASCADE_KEYS, resolve
-from pad_cli.options.settings import Settings, Values
+from pad_cli.options.settings import TABLE_SWITCHES, Settings, Values
 from pad_cli.options.units import format_seconds
 from pad_cli.tasks.job import Job
 from pad_cli.tasks.keywords import Audio, Options, spelled_out
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from pad_cli.io.presets import Preset
     from pad_cli.io.records import Record
     from pad_cli.tasks.envelope.result import Result
+
+TABLE_FORMATS = ("csv", "npz", "mat", "bids")
 
 
 @spelled_out
@@ -45,6 +49,14 @@ def load_settings(preset: Preset, flags: Values, cascade: bool | None = False) -
     return resolve(stored, given, cascade)
 
 
+def _prepare(preset: Preset, flags: Values, _has_input: bool, cascade: bool = False) -> Request:
+    settings = load_settings(preset, flags, cascade)
+    unused = [name.replace("_", "-") for name in ("rate", "power", *TABLE_SWITCHES) if flags.get(name)]
+    if unused and not set(settings.write) & set(TABLE_FORMATS):  # Not refused, for it may add WAVs to a table's result.
+        logging.getLogger(__name__).warning(f"{', '.join(unused)}: only tables are changed, and none is written")
+    return Request(settings)
+
+
 def _outputs(job: Job) -> dict[str, str]:
     kinds, bids = job.settings.write, f"{job.stem}{job.task.tag}_stim"
     names = {track: job.output(f"{track}.wav") for track in job.settings.track_names if "wav" in kinds}
@@ -72,7 +84,7 @@ pad demodulate talk.wav --timescale auto --method ep
 pad demodulate corpus/ --preset syllable --write csv -o envelopes
 """,
     preset="phoneme",
-    prepare=lambda preset, flags, _: Request(load_settings(preset, flags)),
+    prepare=_prepare,
     engine="pad_cli.tasks.envelope.result",
     outputs=_outputs,
     formats=("wav", "csv", "png", "npz", "mat", "bids"),
@@ -93,7 +105,7 @@ pad cascade song.flac --timescales 20ms,250ms,4s
 pad cascade talk.wav --method hmc --duration 5
 """,
     preset="speech",
-    prepare=lambda preset, flags, _: Request(load_settings(preset, flags, cascade=True)),
+    prepare=partial(_prepare, cascade=True),
     tag=".cascade",
     without=("timescale",),
 )

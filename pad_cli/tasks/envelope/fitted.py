@@ -11,10 +11,10 @@ from pad_cli.errors import InputError
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.options.settings import Learned, Settings, table_rate
-from pad_cli.options.units import format_seconds
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.filtering import band_signals
 from pad_cli.sound.selection import Recording
+from pad_cli.sound.slips import beyond_the_sound
 from pad_cli.tasks.envelope.channel import decompose
 from pad_cli.tasks.envelope.decomposition import Decomposition, Parts
 from pad_cli.tasks.envelope.describing import describe
@@ -169,14 +169,8 @@ def _record(recording: Recording, settings: Settings, fitted: Sequence[Decomposi
     warnings = recording.warnings + [
         prefix.format(number) + text for number, channel in enumerate(channels, 1) for text in channel["warnings"]
     ]
-    if bank and (asked := settings.band_range) and bank.high_hz < asked[1]:
-        warnings.append(f"the band range stops at {bank.high_hz:g} Hz, half the sample rate, not at {asked[1]:g} Hz")
-    slowest_s = max(fitted[0].envelopes[0].timescales_s, default=0)
-    if slowest_s > recording.duration_s and not settings.learns_timescales:
-        warnings.append(
-            f"the time-scale of {format_seconds(slowest_s)} is longer than the sound, "
-            f"{format_seconds(recording.duration_s)}, so that envelope cannot follow it"
-        )
+    slowest_s = 0 if settings.learns_timescales else max(fitted[0].envelopes[0].timescales_s, default=0)
+    warnings += beyond_the_sound(slowest_s, settings.band_range, recording.duration_s, recording.rate)
     bands = bank.described if bank and settings.bands else {}
     return {"input": recording.described, **bands, "channels": channels, "warnings": warnings}
 

@@ -15,6 +15,7 @@ from pad_cli.model.envelopes import Curve, Envelopes, product
 from pad_cli.numerics.workspace import Workspace, available_cores
 from pad_cli.options.units import format_seconds
 from pad_cli.tasks.calls import Call
+from pad_cli.tasks.envelope import TABLE_FORMATS
 from pad_cli.tasks.envelope.fitted import Fit, Fitted, Held, least_table_values
 from pad_cli.tasks.envelope.plot import plot_decomposition
 from pad_cli.tasks.envelope.writing import write_table, write_tracks
@@ -150,7 +151,7 @@ class Result(TabularResult):
 
     def write(self, paths: Paths, work: Workspace) -> Record:
         fit, table = self._fit, self._table
-        if paths.keys() & {"csv", "npz", "mat", "bids"}:
+        if paths.keys() & TABLE_FORMATS:
             write_table(table, paths, self.band_hz, work)
         wavs = {track: paths[track] for track in self.settings.track_names if track in paths}
         if (wavs or "png" in paths) and (overview := write_tracks(fit, wavs, "png" in paths, work)):

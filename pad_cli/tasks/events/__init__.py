@@ -44,7 +44,9 @@ def _values(preset: Values, flags: Values) -> Values:
     if "find" in flags and preset.get("find", flags["find"]) != flags["find"]:  # Its values served the other kind.
         preset = {name: value for name, value in preset.items() if name in ("write", *InputOptions.__annotations__)}
     values = {"find": "syllables", "noise": AUTO, "write": EVENTS.usual_formats} | preset | flags
-    if values.get("timescale") == AUTO:
+    if flags.get("timescale") == AUTO and values["find"] != "notes":
+        raise SettingsError("timescale auto is for notes. Syllables are found at 50ms, unless you give another time")
+    if values.get("timescale") == AUTO:  # Notes choose their own unless one is given.
         del values["timescale"]
     if values["find"] == "notes":
         return values

@@ -25,6 +25,7 @@ from pad_cli.options.settings import Settings
 from pad_cli.sound.banks import filterbank
 from pad_cli.sound.power import grid_for, pool_signal
 from pad_cli.sound.selection import Recording
+from pad_cli.sound.slips import beyond_the_sound
 from pad_cli.tasks.events import contrast as contrasts
 from pad_cli.tasks.events.columns import Columns, Spans, Tempo, measured, tempo_of
 from pad_cli.tasks.events.notes import NODES_PER_RESOLUTION, find_notes
@@ -92,7 +93,10 @@ def find_events(recording: Recording, settings: Settings, work: Workspace) -> De
         channels.append(ChannelEvents(columns.later(recording.start_s), tempo, bands, facts))
     low_hz, high_hz = settings.band_range or (0.0, recording.rate)
     extent = recording.start_s, recording.duration_s, (low_hz, min(high_hz, recording.rate / 2))
-    return Detections(settings.find or "syllables", channels, *extent, recording.warnings)
+    slips = beyond_the_sound(
+        max(settings.given_timescales, default=0), settings.band_range, recording.duration_s, recording.rate
+    )
+    return Detections(settings.find or "syllables", channels, *extent, recording.warnings + slips)
 
 
 def _syllables(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> _Detected:

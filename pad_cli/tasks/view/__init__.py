@@ -36,7 +36,7 @@ def view(
 
 def _values(preset: Values, flags: Values) -> Values:
     values = {"write": ("html",)} | preset | flags
-    return values | ({"edges": "smooth"} if values.get("edges") == AUTO else {})
+    return ({"edges": AUTO} if values.get("timescale") == AUTO else {}) | values
 
 
 VIEW: Task = Task(

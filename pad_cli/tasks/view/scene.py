@@ -122,7 +122,7 @@ class _Views:
         return {"seconds": seconds, "smooth": curve, "sharp": sharp_curve, "slp": _curve(slp, self._peak)}
 
     def auto(self) -> dict[str, Any]:
-        fitted = self._fit(timescale=AUTO)
+        fitted = self._fit(timescale=AUTO, edges=self._settings.edges if self._settings.timescale == AUTO else AUTO)
         (record,), (channel,) = fitted.record["channels"], fitted.channels
         return record["evidence"][0] | {
             "seconds": record["timescales_s"][0],
