@@ -249,6 +249,37 @@ def test_a_tag_or_padding_is_no_damage(pad, talk, name, tail):
     assert np.array_equal(found[:, 0], talk) and not warnings
 
 
+@pytest.mark.parametrize(("name", "options"), CONTAINERS)
+def test_zeros_after_the_stated_end_are_not_sound(pad, talk, name, options):
+    path = pad.save(name, talk, **{"subtype": "PCM_16"} | options)
+    content, zeros = path.read_bytes(), bytes(1_500_000)
+    for tail in (zeros, zeros + ID3V1, *[LIST + zeros, zeros + LIST] * (options == {} and name == "a.wav")):
+        path.write_bytes(content + tail)
+        found, _, warnings = read(path)
+        assert np.array_equal(found[:, 0], talk) and not warnings
+
+
+@pytest.mark.parametrize(("before", "after"), [(1_500_000, 0), (0, 1_500_000)])
+def test_uncounted_sound_among_zeros_is_kept(pad, talk, before, after):
+    content = (pad.folder / "talk.wav").read_bytes()
+    (pad.folder / "a.wav").write_bytes(content + bytes(before) + content[44:] + bytes(after))
+    found, _, warnings = read(pad.folder / "a.wav")
+    assert np.array_equal(found[48000 + before // 2 :][:48000, 0], talk) and "fewer samples" in warnings
+
+
+@pytest.mark.parametrize("padding", [b"", b"\0", b"\xff", b" ", b"L"])
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24"])
+def test_a_chunk_of_odd_size_may_be_padded_with_anything(pad, talk, subtype, padding):
+    path = pad.save("a.wav", talk[:8001], subtype=subtype)
+    whole, content = read(path)[0], path.read_bytes()[:-1]
+    odd, unknown = b"note\3\0\0\0abc" + padding, b"mine" + struct.pack("<I", 9000) + bytes(range(100)) * 90
+    for tail in (LIST, ID3V1, unknown, LIST + unknown, odd + LIST, odd + unknown):
+        body = content[8:] + padding + tail
+        path.write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+        found, _, warnings = read(path)
+        assert np.array_equal(found, whole) and len(found) == 8001 and not warnings
+
+
 def test_a_wav_whose_size_has_wrapped_past_4_gib(pad, talk):
     content = (pad.folder / "talk.wav").read_bytes()
     with (pad.folder / "a.wav").open("wb") as file:

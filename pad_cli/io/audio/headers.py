@@ -11,20 +11,21 @@ from io import FileIO
 from typing import NamedTuple
 
 from pad_cli.errors import InputError
-from pad_cli.io.audio.source import CUT_SHORT
+from pad_cli.io.audio.source import BLOCK_VALUES, CUT_SHORT
 
 UNDERCOUNTED = "its header counts fewer samples than it holds, as when a recorder dies; all of them were used"
 
 # Programs that write to a pipe cannot know the length, and state just under a power of two instead.
 _PLACEHOLDERS = (range(0x7F000000, 1 << 31), range((1 << 32) - 256, 1 << 32), range(1 << 62, 1 << 64))
-# Recorders fill up their last disk sector with zeros.
-_LONGEST_PADDING = 4096
 # How far from its end the metadata of a file with a wrong header is looked for. Cover art would fit.
 _METADATA_REACH = 1 << 22
+_CHUNK_NAME = re.compile(rb"[ -~]{4}")
 _TAG = rb"ID3[\x02-\x04]\x00|APETAGEX|LYRICSBEGIN|TAG.{125}\Z"
 _METADATA = re.compile(
     rb"LIST|id3 |ID3 |bext|iXML|axml|_PMX|cue |smpl|JUNK|guan|wamd|ANNO|NAME|MARK|COMT|info|" + _TAG, re.DOTALL
 )
+# Enough to tell any tag. ID3v1 is known by being the file's last 128 bytes.
+_TAG_BYTES = 129
 _LONGEST_OGG_PAGE, _OGG_END_OF_STREAM = 65307, 4
 
 
@@ -68,8 +69,12 @@ class _Chunked(NamedTuple):
     audio_chunk: bytes
     size_counts_head: bool = False
 
+    @property
+    def head_bytes(self) -> int:
+        return self.name_bytes + struct.calcsize(self.size_format)
+
     def size_of(self, chunk: int) -> _Field:
-        content = chunk + self.name_bytes + struct.calcsize(self.size_format)
+        content = chunk + self.head_bytes
         return _Field(chunk + self.name_bytes, self.size_format, chunk if self.size_counts_head else content)
 
 
@@ -125,18 +130,25 @@ def _peek(file: FileIO, position: int, size: int) -> bytes:
 
 def _chunks(file: FileIO, size: int, kind: _Chunked, position: int) -> Iterator[tuple[bytes, _Field]]:
     """The name and size of each chunk from `position` on, for as long as they look like chunks."""
-    while position + kind.name_bytes + struct.calcsize(kind.size_format) <= size:
+    while position + kind.head_bytes <= size:
         name, field = _peek(file, position, 4), kind.size_of(position)
-        if not re.fullmatch(rb"[ -~]{4}", name):
+        if not _CHUNK_NAME.match(name):
             return
         yield name, field
         position = _aligned(file, size, kind, max(field.end(file), position + 1))
 
 
 def _aligned(file: FileIO, size: int, kind: _Chunked, end: int) -> int:
-    """Past the zeros that pad a chunk. Some writers leave them out."""
-    padding = -end % kind.alignment
-    return end + padding if end < size and not any(_peek(file, end, padding)) else end
+    """Where the next chunk starts. Some writers leave out the padding before it, and some pad with any byte."""
+
+    def likeness(start: int) -> tuple[bool, bool]:
+        if start + kind.head_bytes > size:
+            return False, False
+        head = _peek(file, start, _TAG_BYTES)
+        known = head.startswith(kind.audio_chunk) or bool(_METADATA.match(head))
+        return known, bool(_CHUNK_NAME.match(head)) and kind.size_of(start).end(file) <= size
+
+    return max(end, end + -end % kind.alignment, key=likeness)
 
 
 def _inspect_chunked(file: FileIO, size: int, magic: bytes) -> Header:
@@ -148,42 +160,58 @@ def _inspect_chunked(file: FileIO, size: int, magic: bytes) -> Header:
     if header.repair and magic == b"RIFF":
         # libsndfile's own mark of an unfinished WAV, which it reads to the end even past 4 GiB.
         header.repair.fields.update({_RIFF_SIZE.position: struct.pack("<I", 8), field.position: bytes(4)})
+    if not header.repair and magic == b"riff" and field.end(file) < size:
+        return Header(repair=Repair({}, field.end(file)))  # libsndfile takes all the rest of a Wave64 for samples.
     return header
 
 
 def _compare(file: FileIO, size: int, field: _Field, kind: _Chunked | None) -> Header:
     """`field` is the stated size of the audio."""
     stated = field.end(file)
-    if stated <= size and _is_only_metadata(file, size, kind, stated):
-        return Header()
-    if stated <= size and _peek(file, stated, 4) in _CHUNKED:
-        raise InputError("several files are joined end to end in it, headers and all; give them one by one")
     unknown = any(stated - field.origin in sizes for sizes in _PLACEHOLDERS)
-    end = size
-    if unknown or stated < size:
-        reach = max(size - _METADATA_REACH, stated if stated < size else field.origin)
-        candidates = (reach + match.start() for match in _METADATA.finditer(_peek(file, reach, size - reach)))
-        end = next((start for start in candidates if _is_only_metadata(file, size, kind, start, whole=True)), size)
-    warnings = () if unknown else (UNDERCOUNTED if stated < size else CUT_SHORT,)
-    return Header(False, warnings, Repair(field.reaching(end), end))
+    if stated <= size:
+        rest = _past_chunks(file, size, kind, stated)
+        if _peek(file, rest, 4) in _CHUNKED:
+            raise InputError("several files are joined end to end in it, headers and all; give them one by one")
+        # A tag, or a known chunk that is cut.
+        if _METADATA.match(_peek(file, rest, _TAG_BYTES)):
+            return Header()
+        end, warning = _metadata_start(file, size, kind, rest), UNDERCOUNTED
+        if _is_padding(file, rest, end):
+            return Header()
+    else:
+        end, warning = _metadata_start(file, size, kind, field.origin) if unknown else size, CUT_SHORT
+    return Header(False, () if unknown else (warning,), Repair(field.reaching(end), end))
 
 
-def _is_only_metadata(file: FileIO, size: int, kind: _Chunked | None, position: int, whole: bool = False) -> bool:
-    """Whether the rest of the file is chunks, and then nothing, padding or a tag. Samples can look like one chunk.
-
-    Unless they must be `whole`, the last chunk may be cut, if its name is a known one.
-    """
+def _past_chunks(file: FileIO, size: int, kind: _Chunked | None, position: int) -> int:
+    """Where the whole chunks from `position` on end."""
     if kind:
         position = _aligned(file, size, kind, position)
         for name, field in _chunks(file, size, kind, position):
             if name in _CHUNKED or field.end(file) > size:
-                if not whole and _METADATA.fullmatch(name):
-                    return True
                 break
             position = _aligned(file, size, kind, field.end(file))
-    rest = _peek(file, position, _LONGEST_PADDING + 1)
-    # Fewer bytes than a chunk's head are a writer's slip, and would be a few samples at most.
-    return len(rest) < 8 or (len(rest) <= _LONGEST_PADDING and not any(rest)) or bool(re.match(_TAG, rest, re.DOTALL))
+    return position
+
+
+def _metadata_start(file: FileIO, size: int, kind: _Chunked | None, earliest: int) -> int:
+    """From where the file is only chunks, and then padding or a tag. Samples can look like one chunk."""
+    reach = max(size - _METADATA_REACH, min(earliest, size))
+    for match in _METADATA.finditer(_peek(file, reach, size - reach)):
+        rest = _past_chunks(file, size, kind, reach + match.start())
+        if _is_padding(file, rest, size) or re.match(_TAG, _peek(file, rest, _TAG_BYTES), re.DOTALL):
+            return reach + match.start()
+    return size
+
+
+def _is_padding(file: FileIO, start: int, stop: int) -> bool:
+    """Recorders and copiers leave zeros, up to a whole file that was reserved."""
+    if stop - start < _WAV.head_bytes:  # A writer's slip, which would be a few samples at most.
+        return True
+    ends = range(stop, start, -BLOCK_VALUES)
+    blocks = (_peek(file, max(end - BLOCK_VALUES, start), min(end - start, BLOCK_VALUES)) for end in ends)
+    return all(block == bytes(len(block)) for block in blocks)
 
 
 def _sphere_end(head: bytes) -> int:
