@@ -39,18 +39,22 @@ def read(path, **options):
         return np.stack([c.fetch(0, c.frames) for c in found.channels], axis=1), found.rate, " ".join(found.warnings)
 
 
-def encode(path, samples, codec, rate=RATE, picture=False, start_s=0.0, skip=(0, 0), tracks=1, **options):
-    """By FFmpeg. The samples in `skip` are left out, and their time with them."""
+def encode(path, samples, codec, rate=RATE, picture=False, start_s=0.0, skip=(0, 0), tracks=1, main=None, **options):
+    """By FFmpeg. The samples in `skip` are left out, and their time with them. Track n has 1/n of the amplitude."""
+    quality = {"bit_rate": options.pop("bit_rate")} if "bit_rate" in options else {}
     with av.open(str(path), "w", container_options=options) as file:
-        sounds = [file.add_stream(codec, rate, layout="mono") for _ in range(tracks)]
+        sounds = [file.add_stream(codec, rate, layout="mono", **quality) for _ in range(tracks)]
+        if main:
+            sounds[main - 1].disposition = av.stream.Disposition.default
         if picture:
             video = file.add_stream("mpeg4", 10, width=32, height=32)
             for _ in range(round(10 * len(samples) / rate)):
                 file.mux(video.encode(av.VideoFrame(32, 32, "yuv420p")))
             file.mux(video.encode())
-        for sound in sounds:
+        for number, sound in enumerate(sounds, 1):
             for start in (start for start in range(0, len(samples), 800) if not skip[0] <= start < skip[1]):
-                frame = av.AudioFrame.from_ndarray(np.float32(samples[None, start : start + 800]), "flt", "mono")
+                block = np.float32(samples[None, start : start + 800] / number)
+                frame = av.AudioFrame.from_ndarray(block, "flt", "mono")
                 frame.rate, frame.time_base, frame.pts = rate, Fraction(1, rate), start + round(start_s * rate)
                 file.mux(sound.encode(frame))
             file.mux(sound.encode())
@@ -142,10 +146,167 @@ def test_what_follows_a_damaged_frame_keeps_its_time(pad, talk):
     assert "damaged" in warnings
 
 
-def test_further_sound_tracks_and_a_silent_film_are_named(pad, talk):
-    assert "2 sound tracks" in read(encode(pad.folder / "a.mkv", talk, "flac", tracks=2))[2]
+def remux(source, name, lost=(), spoiled=(), stamp=lambda time_s: time_s):
+    """A copy with some packets left out or overwritten, and its timestamps moved."""
+    with av.open(str(source)) as old, av.open(str(source.with_name(name)), "w") as new:
+        track = new.add_stream_from_template(old.streams.audio[0])
+        for index, packet in enumerate(packet for packet in old.demux() if packet.size):
+            if index in spoiled:
+                packet.update(b"\xff" * packet.size)
+            if index not in lost:
+                packet.pts = packet.dts = round(stamp(float(packet.pts * packet.time_base)) / packet.time_base)
+                packet.stream = track
+                new.mux(packet)
+    return source.with_name(name)
+
+
+def delay_s(found, whole, rate):
+    """Of the last half second, against the same file with nothing lost."""
+    end = whole[-rate // 2 :, 0]
+    return (signal.correlate(found[:, 0], end, "valid").argmax() - len(whole) + len(end)) / rate
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate", "lost"),
+    [
+        ("a.mka", "aac", 16000, [20]),
+        ("a.mka", "aac", 44100, [2]),
+        ("a.mka", "aac", 44100, [5, 7, 12, 13]),
+        ("a.mka", "mp3", 22050, [20]),
+        ("a.mka", "flac", 16000, [9]),
+        ("a.m4a", "aac", 48000, [9]),
+        ("a.webm", "libopus", 48000, [9]),
+        ("a.flv", "aac", 44100, [9]),
+        ("a.ts", "mp2", 32000, [9]),
+        ("a.wma", "wmav2", 16000, [20]),
+    ],
+)
+def test_what_follows_a_lost_packet_keeps_its_time(pad, rng, name, codec, rate, lost):
+    path = encode(pad.folder / name, 0.1 * rng.standard_normal(2 * rate), codec, rate, bit_rate=64000)
+    whole, _, warnings = read(remux(path, f"whole{path.suffix}"))
+    assert not warnings
+    found, _, warnings = read(remux(path, f"lost{path.suffix}", lost))
+    assert delay_s(found, whole, rate) == pytest.approx(0, abs=0.001) and "silence fills in" in warnings
+
+
+@pytest.mark.parametrize("spoiled", [(1, 2), (20,)])
+def test_what_follows_a_damaged_packet_keeps_its_time(pad, talk, spoiled):
+    path = encode(pad.folder / "a.m4a", talk, "aac")
+    found, rate, warnings = read(remux(path, "b.m4a", spoiled=spoiled))
+    assert lag_s(found, rate, talk) == 0 and "damaged" in warnings
+
+
+@pytest.mark.parametrize(("tick_s", "jitter_s"), [(1 / 64, 0), (0.04, 0), (0.25, 0), (0.001, 0.018), (0.001, 0.2)])
+def test_coarse_or_jittery_timestamps_are_no_loss(pad, talk, rng, tick_s, jitter_s):
+    path, latest_s = encode(pad.folder / "a.mka", talk, "mp3"), 0.0
+
+    def stamp(time_s):
+        nonlocal latest_s
+        return (latest_s := max(latest_s, (time_s + rng.uniform(0, jitter_s)) // tick_s * tick_s))
+
+    found, _, warnings = read(remux(path, "b.mka", stamp=stamp))
+    assert np.array_equal(found, read(remux(path, "c.mka"))[0]) and "silence" not in warnings
+
+
+def test_a_loss_is_found_in_its_place_among_jitter(pad, talk, rng):
+    path = encode(pad.folder / "a.mka", talk, "aac")
+    found, rate, warnings = read(remux(path, "b.mka", [21], stamp=lambda time_s: time_s + rng.uniform(0, 0.02)))
+    assert delay_s(found, read(path)[0], rate) == pytest.approx(0, abs=0.003) and "first at 1.28 s" in warnings
+
+
+def test_sound_keeps_up_with_a_clock_that_drifts(pad, talk):
+    path = encode(pad.folder / "a.mka", np.tile(talk, 4), "mp3")
+    found, rate, warnings = read(remux(path, "b.mka", stamp=lambda time_s: 1.03 * time_s))
+    assert len(found) / rate == pytest.approx(12.36, abs=0.1) and "silence fills in" in warnings
+
+
+def test_the_timestamps_of_an_avi_are_not_trusted(pad, rng):
+    """FFmpeg counts a large packet twice."""
+    path = encode(pad.folder / "a.avi", 0.1 * rng.standard_normal(32000), "aac", bit_rate=96000)
+    found, _, warnings = read(path)
+    assert len(found) == pytest.approx(32000, abs=2048) and not warnings
+
+
+def test_a_loss_is_found_after_a_clock_starts_again(pad, talk):
+    path = encode(pad.folder / "a.ts", talk, "mp2", bit_rate=64000)
+    (pad.folder / "c.ts").write_bytes(path.read_bytes() + remux(path, "b.ts", [9]).read_bytes())
+    assert len(read(pad.folder / "c.ts")[0]) == 2 * len(read(path)[0])
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "flac"), ("a.mov", "pcm_s16le"), ("a.ogg", "flac")])
+def test_a_sound_track_can_be_chosen(pad, talk, name, codec):
+    path = encode(pad.folder / name, talk, codec, tracks=2)
+    found, _, warnings = read(path)
+    assert found[:, 0] == pytest.approx(talk, abs=1e-4)
+    assert "2 sound tracks; only track 1 " in warnings and "--track" in warnings
+    for track in (1, 2):
+        found, _, warnings = read(path, track=track)
+        assert found[:, 0] == pytest.approx(talk / track, abs=1e-4) and not warnings
+    with pytest.raises(pad_cli.InputError, match="no track 3; it has 2"):
+        read(path, track=3)
+
+
+def test_the_main_track_is_the_default_one(pad, talk):
+    found, _, warnings = read(encode(pad.folder / "a.mkv", talk, "flac", tracks=3, main=2))
+    assert found[:, 0] == pytest.approx(talk / 2, abs=1e-4) and "only track 2 " in warnings
+
+
+def test_a_track_in_an_unknown_codec_keeps_its_number(pad, talk):
+    path = encode(pad.folder / "a.mkv", talk, "flac", tracks=2)
+    path.write_bytes(path.read_bytes().replace(b"A_FLAC", b"A_WHAT", 1))
+    found, _, warnings = read(path)
+    assert found[:, 0] == pytest.approx(talk / 2, abs=1e-4) and "only track 2 " in warnings
+    assert np.array_equal(read(path, track=2)[0], found)
+    with pytest.raises(pad_cli.InputError, match="track 1 is in a codec"):
+        read(path, track=1)
+
+
+def test_a_wav_or_an_array_has_one_track(pad, talk):
+    assert np.array_equal(read(pad.folder / "talk.wav", track=1)[0][:, 0], talk)
+    for sound in ([pad.folder / "talk.wav"], [talk, RATE]):
+        with pytest.raises(pad_cli.InputError, match="no track 2; it has 1"):
+            pad_cli.demodulate(*sound, track=2)
+
+
+def test_a_silent_film_is_named(pad, talk):
     with pytest.raises(pad_cli.InputError, match="no sound"):
         read(encode(pad.folder / "b.mp4", talk, "aac", picture=True, tracks=0))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.wav", "ffconcat version 1.0\nfile talk.wav\n"),
+        ("in/list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n../a.aac\n#EXT-X-ENDLIST\n"),
+    ],
+    ids=["concat", "playlist"],
+)
+def test_a_list_of_other_files_is_not_a_recording(pad, talk, name, text):
+    encode(pad.folder / "a.aac", talk, "aac")
+    (pad.folder / "in").mkdir()
+    (pad.folder / name).write_text(text)
+    with pytest.raises(pad_cli.InputError, match="not audio"):
+        read(pad.folder / name)
+
+
+@pytest.mark.parametrize(
+    ("codec", "endings"),
+    [
+        ("aac", "aac m4b mov 3g2 flv mts"),
+        ("mp2", "mp2 mpg ts avi wav"),
+        ("ac3", "ac3 m2ts w64"),
+        ("eac3", "eac3"),
+        ("wmav2", "wma wmv asf"),
+        ("libopus", "opus spx"),
+        ("tta", "tta"),
+        ("adpcm_ima_qt", "caf"),
+        ("g722", "au"),
+    ],
+)
+def test_the_formats_that_a_folder_is_searched_for_open(pad, rng, codec, endings):
+    for ending in endings.split():
+        path = encode(pad.folder / f"a,,b.{ending}", 0.1 * rng.standard_normal(9600), codec, 48000, bit_rate=64000)
+        assert len(read(path)[0]) == pytest.approx(9600, abs=2500)
 
 
 @pytest.mark.parametrize("channels", [2, 8])
@@ -165,13 +326,43 @@ def test_joined_streams_are_read_whole(pad, speech, name, subtype):
     assert len(found) == pytest.approx(len(speech) + 80000, abs=3000) and not warnings
 
 
-def test_joined_files_that_cannot_be_one_recording_are_refused(pad, talk):
-    (pad.folder / "a.wav").write_bytes(2 * (pad.folder / "talk.wav").read_bytes())
-    parts = (pad.save("a.mp3", talk, rate, "MPEG_LAYER_III").read_bytes() for rate in (16000, 44100))
-    (pad.folder / "b.mp3").write_bytes(b"".join(parts))
-    for name in ("a.wav", "b.mp3"):
-        with pytest.raises(pad_cli.InputError, match="one by one"):
-            read(pad.folder / name)
+@pytest.mark.parametrize(
+    ("name", "subtypes", "slack_s"),
+    [("a.ogg", ["VORBIS"] * 2, 0.06), ("a.ogg", ["VORBIS", "OPUS"], 0.06), ("a.mp3", ["MPEG_LAYER_III"] * 2, 0.3)],
+)
+@pytest.mark.parametrize(
+    "layouts", [[(16000, 1), (48000, 1)], [(48000, 1), (16000, 2)], [(24000, 2), (24000, 1)]], ids=range(3)
+)
+def test_joined_streams_that_differ_are_converted_to_the_first(pad, name, subtypes, slack_s, layouts):
+    """Lengths are out by a Vorbis block, or by the delays of MP3's encoder."""
+
+    def part(subtype, rate, channels):
+        tone = np.sin(2 * np.pi * 440 * np.arange(rate) / rate)[:, None] * ([0.3] if channels == 1 else [0.2, 0.4])
+        return pad.save(name, tone, rate, subtype).read_bytes()
+
+    first, second = (part(subtype, *layout) for subtype, layout in zip(subtypes, layouts, strict=True))
+    (pad.folder / name).write_bytes(first + second + first)
+    found, rate, warnings = read(pad.folder / name)
+    assert (rate, found.shape[1]) == layouts[0] and len(found) / rate == pytest.approx(3, abs=slack_s)
+    middle = found[round(1.3 * rate) : round(1.8 * rate)]
+    assert middle.std(axis=0) == pytest.approx(0.3 / np.sqrt(2), rel=0.03)
+    assert np.abs(np.fft.rfft(middle[:, 0])).argmax() == 220
+    assert float(warnings.split()[1]) == pytest.approx(1, abs=slack_s / 2)
+    assert warnings.endswith("converted to the first") and "silence" not in warnings
+
+
+def test_a_damaged_link_of_a_chain_is_named(pad, talk):
+    content = pad.save("a.ogg", talk, subtype="VORBIS").read_bytes()
+    (pad.folder / "a.ogg").write_bytes(content + content[:200] + content)
+    found, _, warnings = read(pad.folder / "a.ogg")
+    assert len(found) == 2 * len(talk) and "left out" in warnings
+
+
+@pytest.mark.parametrize("between", [b"", LIST], ids=range(2))
+def test_joined_wavs_are_refused(pad, talk, between):
+    (pad.folder / "a.wav").write_bytes(2 * ((pad.folder / "talk.wav").read_bytes() + between))
+    with pytest.raises(pad_cli.InputError, match="one by one"):
+        read(pad.folder / "a.wav")
 
 
 def test_bad_files_are_named_and_the_batch_goes_on(pad, talk):

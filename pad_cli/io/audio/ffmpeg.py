@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,62 +11,112 @@ import numpy as np
 
 from pad_cli.errors import InputError
 from pad_cli.io.audio import headers
-from pad_cli.io.audio.source import BLOCK_VALUES, CUT_SHORT, Source, open_input
+from pad_cli.io.audio.source import BLOCK_VALUES, CUT_SHORT, Source, check_track, open_input
+from pad_cli.io.audio.timing import Decoded, with_gaps
 from pad_cli.numerics.workspace import spans
 from pad_cli.options.units import format_seconds
 
-# A playlist under an audio file's name must not make pad open a connection.
-_OPTIONS = {"protocol_whitelist": "file"}
+# FFmpeg goes by content, not by name, and some of its formats are lists of other files to open. None of these is.
+_FORMATS = (
+    *("wav", "w64", "aiff", "caf", "au", "nistsphere", "voc", "ircam", "flac", "wv", "ape", "tta"),
+    *("ogg", "mp3", "aac", "loas", "ac3", "eac3", "amr", "amrnb", "amrwb", "dss"),
+    *("mov", "matroska", "avi", "asf", "mpeg", "mpegts", "flv", "live_flv", "mxf"),
+)
+_OPTIONS = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "subfile,file"}
+# Formats that store the time of their packets. In others FFmpeg counts packets or bytes, and not always rightly.
+_CLOCKED_FORMATS = ("mov", "matroska", "ogg", "asf", "mpeg", "mpegts", "flv", "live_flv", "mxf", "flac", "wv")
 # Formats whose stated duration FFmpeg reads. Of others it guesses the duration from the bit rate.
 _TIMED_FORMATS = ("mov", "matroska", "flac", "wv", "ape", "tta", "caf")
-# Timestamps wobble by about a frame and this much more, which is also about where lips and sound are seen to part.
-_JITTER_S = 0.05
 # A stated duration may count the encoder's delay and a last frame of video.
 _DURATION_SLACK_S = 0.25
 _LONGEST_BREAK_S = 3600
 _OPUS_DELAY = slice(10, 12)  # In its header, by RFC 7845.
 
 
-def open_source(path: Path, stack: contextlib.ExitStack) -> Source:
-    """The file stays open as long as `stack` does."""
-    try:
-        container = stack.enter_context(av.open(f"file:{path}", container_options=_OPTIONS))
-    except av.FFmpegError:
+def open_source(path: Path, number: int | None, stack: contextlib.ExitStack) -> Source:
+    """Sound track `number`, or the main one. The file stays open as long as `stack` does."""
+    links = stack.enter_context(contextlib.closing(_links(path)))
+    if (container := next(links)) is None:
         with open_input(path) as file:
             if file.read(8).endswith(b"ftyp"):
-                raise InputError("its index is missing, as when a recording or a copy is stopped early") from None
-        raise InputError("not audio or video that pad reads, or its header is damaged") from None
-    tracks = [stream for stream in container.streams.audio if stream.codec_context]
-    if not tracks:
-        raise InputError(
-            "its sound is in a codec that pad does not read"
-            if container.streams.audio
-            else "not audio, or a video with no sound"
-        )
-    track = max(tracks, key=lambda stream: bool(stream.disposition & av.stream.Disposition.default))
+                raise InputError("its index is missing, as when a recording or a copy is stopped early")
+        raise InputError("not audio or video that pad reads, or its header is damaged")
+    track, tracks = _track(container, number), container.streams.audio
+    named = f"track {tracks.index(track) + 1}"
     warnings = []
-    if (count := len(container.streams.audio)) > 1:
-        warnings.append(f"it has {count} sound tracks; only its main one, track {tracks.index(track) + 1}, was used")
+    if len(tracks) > 1 and number is None:
+        warnings.append(f"it has {len(tracks)} sound tracks; only {named} was used; choose another with --track")
+    duration_s = (container.duration or 0) / av.time_base
 
+    def frames() -> Iterator[tuple[float, Decoded]]:
+        yield from _timed(path, container, track, warnings)
+        for link in links:
+            if link is None:
+                warnings.append("one of the streams that are joined in it is damaged, and was left out")
+            else:
+                yield from _timed(path, link, _track(link, number), warnings)
+
+    timed = frames()
+    if (first := next(timed, None)) is None:
+        raise InputError(
+            f"none of {named} can be decoded; choose another with --track"
+            if len(tracks) > 1
+            else "none of its sound can be decoded; the file is damaged or cut short"
+        )
+    rate, channels = _layout(first)
+    pieces = _pieces(itertools.chain([first], timed), rate, channels, warnings)
+    return Source(rate, channels, round(duration_s * rate), _joined(pieces), None, warnings)
+
+
+def _links(path: Path) -> Generator[Any]:
+    """The file, or each link of a chained Ogg, for FFmpeg stops where they differ. None if it cannot be opened."""
+    with open_input(path) as file:
+        for start, end in headers.links(file):
+            try:
+                container = av.open(f"subfile,,start,{start},end,{end},,:file:{path}", container_options=_OPTIONS)
+            except av.FFmpegError:
+                yield None
+            else:
+                with container:
+                    yield container
+
+
+def _format(container: Any) -> str:
+    return container.format.name.partition(",")[0]
+
+
+def _track(container: Any, number: int | None) -> Any:
+    if not (tracks := container.streams.audio):
+        raise InputError("not audio, or a video with no sound")
+    check_track(number, len(tracks))
+    if not (readable := [track for track in tracks if track.codec_context]):
+        raise InputError("its sound is in a codec that pad does not read")
+    if number is None:
+        return max(readable, key=lambda track: bool(track.disposition & av.stream.Disposition.default))
+    if not tracks[number - 1].codec_context:
+        raise InputError(f"track {number} is in a codec that pad does not read; choose another with --track")
+    return tracks[number - 1]
+
+
+def _timed(path: Path, container: Any, track: Any, warnings: list[str]) -> Iterator[tuple[float, Decoded]]:
+    """The track's frames, each after the seconds of silence that keep it in its place."""
     frames = _frames(container, track, _stated_end_s(path, container), warnings)
-    if (first := next((frame for frame in frames if frame), None)) is None:
-        raise InputError("none of its sound can be decoded; the file is damaged or cut short")
-    pieces = _pieces(first, itertools.chain([first], frames), container, warnings)
-    expected = round((container.duration or 0) / av.time_base * first.sample_rate)
-    return Source(first.sample_rate, first.layout.nb_channels, expected, _joined(pieces), None, warnings)
+    timed = with_gaps(frames, float(track.time_base) if _format(container) in _CLOCKED_FORMATS else None)
+    for _, first in itertools.islice(timed, 1):
+        yield _lead_s(container, track, first), first
+    yield from timed
 
 
 def _stated_end_s(path: Path, container: Any) -> float:
     with open_input(path) as file:
-        name = container.format.name.partition(",")[0]
+        name = _format(container)
         stated = name in _TIMED_FORMATS or (name == "mp3" and headers.states_its_length(file))
     return (container.duration or 0) / av.time_base if stated else 0.0
 
 
-def _frames(container: Any, track: Any, stated_end_s: float, warnings: list[str]) -> Iterator[Any]:
-    """The track's frames, with None for each packet that is damaged."""
-    reached_s, damaged = 0.0, False
-    delayed = track.codec_context.name == "opus" and container.format.name.startswith("matroska")
+def _frames(container: Any, track: Any, stated_end_s: float, warnings: list[str]) -> Iterator[Decoded]:
+    reached_s, damaged, follows_damage = 0.0, False, False
+    delayed = track.codec_context.name == "opus" and _format(container) == "matroska"
     try:
         for packet in container.demux():  # All tracks, for the stated duration is that of the longest.
             if packet.pts is not None:
@@ -76,12 +126,14 @@ def _frames(container: Any, track: Any, stated_end_s: float, warnings: list[str]
                     _mend_opus_delay(packet)
                     delayed = False
                 try:
-                    yield from packet.decode()
+                    for frame in packet.decode():
+                        frame.sample_rate = track.codec_context.sample_rate  # An MP3's frame has the previous one's.
+                        yield Decoded(frame, follows_damage)
+                        follows_damage = False
                     damaged = packet.is_corrupt if packet.size else damaged
                 except av.FFmpegError:
                     if not bytes(packet).startswith((b"ID3", b"TAG", b"APETAGEX")):
-                        damaged = True
-                        yield None
+                        damaged = follows_damage = True
     except av.FFmpegError:
         damaged = True
     if damaged or reached_s < stated_end_s - _DURATION_SLACK_S:
@@ -96,50 +148,57 @@ def _mend_opus_delay(packet: Any) -> None:
         packet.set_sidedata(skip)
 
 
-def _lead_s(container: Any, first: Any) -> float:
-    """How long after the picture the sound starts."""
+def _lead_s(container: Any, track: Any, first: Decoded) -> float:
+    """How long after the picture, or after its own damaged start, the sound starts."""
     starts_s = [
         float(stream.start_time * stream.time_base)
-        for stream in container.streams.video
+        for stream in (*container.streams.video, *[track] * first.follows_damage)
         if stream.start_time is not None and not stream.disposition & av.stream.Disposition.attached_pic
     ]
-    return max(first.time - min(starts_s), 0.0) if starts_s and first.time is not None else 0.0
+    return max(first.frame.time - min(starts_s), 0.0) if starts_s and first.frame.time is not None else 0.0
 
 
-def _pieces(first: Any, frames: Iterator[Any], container: Any, warnings: list[str]) -> Iterator[np.ndarray]:
-    """Samples in order. Where the timestamps skip, silence fills in, so that what follows keeps its time."""
-    rate, channels = first.sample_rate, first.layout.nb_channels
-    lead_s, counts_samples = _lead_s(container, first), container.format.name == "flac"
-    # Where each frame should start: the samples so far, on the clock of the timestamps.
-    position, origin_s = 0, (first.time or 0.0) - lead_s
-    breaks: list[tuple[int, int]] = []
-    exact, longest = True, first.samples  # Any skip is real at the start, after damage, and in a FLAC.
-    for frame in frames:
-        if frame is None:
-            exact = True
-            continue
-        if (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
-            raise InputError(
-                f"at {position / rate:g} s it changes from {channels} channels at {rate} Hz to "
-                f"{frame.layout.nb_channels} at {frame.sample_rate} Hz; give its parts one by one"
+def _layout(timed: tuple[float, Decoded]) -> tuple[int, int]:
+    frame = timed[1].frame
+    return frame.sample_rate, frame.layout.nb_channels
+
+
+def _pieces(
+    timed: Iterator[tuple[float, Decoded]], rate: int, channels: int, warnings: list[str]
+) -> Iterator[np.ndarray]:
+    """Samples and silence in order, all with one rate and one count of channels.
+
+    Each warning is given at once, for an excerpt may end before the file does.
+    """
+    position, broken, changed = 0, False, False
+    for layout, part in itertools.groupby(timed, _layout):
+        if layout != (rate, channels) and not changed:
+            changed = True
+            warnings.append(
+                f"at {position / rate:.6g} s it changes from {_described(rate, channels)} to {_described(*layout)}; "
+                "all of it was converted to the first"
             )
-        samples, longest = _samples(frame), max(longest, frame.samples)
-        due_s = position / rate + lead_s * (frame is first)
-        skipped = round(((due_s if frame.time is None else frame.time - origin_s) * rate) - position)
-        if skipped > _LONGEST_BREAK_S * rate:
-            raise InputError(f"its timestamps jump by {format_seconds(skipped / rate)}; the file is damaged")
-        if skipped > (0 if exact else _JITTER_S * rate + longest):
-            breaks += [(position, skipped)] * (frame is not first)
-            for start, stop in spans(skipped, BLOCK_VALUES // channels):
-                yield np.zeros((stop - start, channels), samples.dtype)
-            position += skipped
-            if len(breaks) == 1:  # Said now, for an excerpt may end before the file does.
-                warnings.append(f"sound is missing or damaged, first at {breaks[0][0] / rate:.6g} s; silence fills in")
-        elif -skipped > _JITTER_S * rate + longest:  # A chained stream starts its clock again.
-            origin_s += skipped / rate
-        exact = counts_samples
-        position += len(samples)
-        yield samples
+        resampler = av.AudioResampler(rate=rate)
+        for gap_s, decoded in itertools.chain(part, [(0.0, None)]):  # None empties the resampler.
+            if gap_s > _LONGEST_BREAK_S:
+                raise InputError(f"its timestamps jump by {format_seconds(gap_s)}; the file is damaged")
+            if decoded and (missing := round(gap_s * rate)):
+                if (position or decoded.follows_damage) and not broken:
+                    broken = True
+                    warnings.append(f"sound is missing or damaged, first at {position / rate:.6g} s; silence fills in")
+                kind = _samples(decoded.frame).dtype
+                for start, stop in spans(missing, BLOCK_VALUES // channels):
+                    yield np.zeros((stop - start, channels), kind)
+                position += missing
+            frame = decoded.frame if decoded else None
+            for converted in resampler.resample(frame) if layout[0] != rate else filter(None, [frame]):
+                samples = _samples(converted)
+                position += len(samples)
+                yield samples if layout[1] == channels else samples.mean(axis=1, keepdims=True).repeat(channels, axis=1)
+
+
+def _described(rate: int, channels: int) -> str:
+    return f"{channels} channel{'s' * (channels > 1)} at {rate} Hz"
 
 
 def _samples(frame: Any) -> np.ndarray:

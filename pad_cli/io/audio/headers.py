@@ -27,6 +27,9 @@ _METADATA = re.compile(
 # Enough to tell any tag. ID3v1 is known by being the file's last 128 bytes.
 _TAG_BYTES = 129
 _LONGEST_OGG_PAGE, _OGG_END_OF_STREAM = 65307, 4
+# By RFC 3533: version 0, the flag of a stream's first page, position 0, any stream, and page number 0.
+_OGG_FIRST_PAGE = re.compile(rb"OggS\x00\x02\x00{8}.{4}\x00{4}", re.DOTALL)
+_OGG_HEAD_BYTES = 27  # The last of them counts the segments, whose sizes follow.
 
 
 class Repair(NamedTuple):
@@ -72,6 +75,10 @@ class _Chunked(NamedTuple):
     @property
     def head_bytes(self) -> int:
         return self.name_bytes + struct.calcsize(self.size_format)
+
+    def starts_after(self, end: int) -> tuple[int, int]:
+        """Without padding, and with it."""
+        return end, end + -end % self.alignment
 
     def size_of(self, chunk: int) -> _Field:
         content = chunk + self.head_bytes
@@ -119,6 +126,21 @@ def states_its_length(file: FileIO) -> bool:
     return found is not None and os.fstat(file.fileno()).st_size <= start + int.from_bytes(found[1])
 
 
+def links(file: FileIO) -> Iterator[tuple[int, int]]:
+    """The spans of bytes of the Oggs that are joined in a file. Any other file is one span."""
+    size, start, previous_end = os.fstat(file.fileno()).st_size, 0, 0
+    if _peek(file, 0, 4) == b"OggS":
+        for block in range(0, size, BLOCK_VALUES):
+            for match in _OGG_FIRST_PAGE.finditer(_peek(file, block, BLOCK_VALUES + _OGG_HEAD_BYTES)):
+                # The first pages of tracks that play together are side by side.
+                if (page := block + match.start()) > previous_end:
+                    yield start, page
+                    start = page
+                segments = int.from_bytes(_peek(file, page + _OGG_HEAD_BYTES - 1, 1))
+                previous_end = page + _OGG_HEAD_BYTES + segments + sum(file.read(segments))
+    yield start, size
+
+
 def _cut_if(cut: bool) -> tuple[str, ...]:
     return (CUT_SHORT,) * cut
 
@@ -140,15 +162,19 @@ def _chunks(file: FileIO, size: int, kind: _Chunked, position: int) -> Iterator[
 
 def _aligned(file: FileIO, size: int, kind: _Chunked, end: int) -> int:
     """Where the next chunk starts. Some writers leave out the padding before it, and some pad with any byte."""
+    return max(kind.starts_after(end), key=lambda start: _chunks_in_a_row(file, size, kind, start))
 
-    def likeness(start: int) -> tuple[bool, bool]:
-        if start + kind.head_bytes > size:
-            return False, False
-        head = _peek(file, start, _TAG_BYTES)
-        known = head.startswith(kind.audio_chunk) or bool(_METADATA.match(head))
-        return known, bool(_CHUNK_NAME.match(head)) and kind.size_of(start).end(file) <= size
 
-    return max(end, end + -end % kind.alignment, key=likeness)
+def _chunks_in_a_row(file: FileIO, size: int, kind: _Chunked, start: int, most: int = 2) -> int:
+    """One can be a chunk that is misread by a byte. A known name, or the file's end, is as good as `most`."""
+    if start >= size or not most:
+        return most
+    head = _peek(file, start, _TAG_BYTES)
+    if head.startswith(kind.audio_chunk) or _METADATA.match(head):
+        return most
+    if len(head) < kind.head_bytes or not _CHUNK_NAME.match(head) or (end := kind.size_of(start).end(file)) > size:
+        return 0
+    return 1 + max(_chunks_in_a_row(file, size, kind, after, most - 1) for after in kind.starts_after(end))
 
 
 def _inspect_chunked(file: FileIO, size: int, magic: bytes) -> Header:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pad_cli.errors import InputError
 from pad_cli.io.audio.recording import open_recording
+from pad_cli.io.audio.source import check_track
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Workspace
 from pad_cli.options.settings import MOST_CHANNELS, Settings
@@ -24,6 +25,7 @@ def of_array(samples: object, sample_rate: float | None, settings: Settings) -> 
     if array.ndim == 2 and len(array) <= MOST_CHANNELS < array.shape[1]:
         raise InputError(f"samples must be (time, channel), but these are {array.shape}; transpose them")
     array = array.astype(np.float32 if array.dtype == np.float32 else np.float64, copy=False).reshape(len(array), -1)
+    check_track(settings.track)
     check_layout(array.shape[1], rate, settings)
     first, last = excerpt_span(len(array), rate, settings)
     recording = select(Recording([Signal.holding(channel, rate) for channel in array[first:last].T], first), settings)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pad_cli.errors import InputError
 from pad_cli.io.audio import headers, sndfile
-from pad_cli.io.audio.source import CUT_SHORT, Source, open_input
+from pad_cli.io.audio.source import CUT_SHORT, Source, check_track, open_input
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Spool, Workspace
 from pad_cli.options.settings import Settings
@@ -18,14 +18,16 @@ from pad_cli.sound.selection import Recording, check_layout, excerpt_span, noise
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Source]:
+def _opened(path: Path, track: int | None = None) -> Iterator[Source]:
     with open_input(path) as file, contextlib.ExitStack() as stack:
         header = headers.inspect(file)
         source = None if header.is_stream else sndfile.open_source(path, file, header, stack)
         if source is None:
             from pad_cli.io.audio import ffmpeg  # Slow to import, and a WAV does not need it.
 
-            source = ffmpeg.open_source(path, stack)
+            source = ffmpeg.open_source(path, track, stack)
+        else:
+            check_track(track)
         source.warnings.extend(header.warnings)
         yield source
 
@@ -33,7 +35,7 @@ def _opened(path: Path) -> Iterator[Source]:
 @contextlib.contextmanager
 def open_recording(path: Path, settings: Settings, work: Workspace) -> Iterator[Recording]:
     """The part of a file that the settings select, valid while the context lasts."""
-    with _opened(path) as source, contextlib.ExitStack() as stack:
+    with _opened(path, settings.track) as source, contextlib.ExitStack() as stack:
         check_layout(source.channels, source.rate, settings)
         # Reading one channel decodes them all, so beyond stereo it pays to pull them apart once.
         direct = source.read and (source.channels <= 2 or isinstance(settings.channel, int))

@@ -33,6 +33,11 @@ class Source:
     warnings: list[str]
 
 
+def check_track(number: int | None, count: int = 1) -> None:
+    if number is not None and number > count:
+        raise InputError(f"there is no track {number}; it has {count} sound track{'s' * (count > 1)}, counted from 1")
+
+
 def open_input(path: Path) -> FileIO:
     try:
         return path.open("rb", buffering=0)
