@@ -196,6 +196,12 @@ def test_what_follows_a_damaged_packet_keeps_its_time(pad, talk, spoiled):
     assert lag_s(found, rate, talk) == 0 and "damaged" in warnings
 
 
+def test_a_damaged_packet_keeps_its_length_where_there_are_no_timestamps(pad, talk):
+    path = encode(pad.folder / "a.m4a", talk, "aac")
+    found, rate, warnings = read(remux(path, "b.aac", spoiled=[20]))
+    assert delay_s(found, read(remux(path, "c.aac"))[0], rate) == 0 and "damaged" in warnings
+
+
 @pytest.mark.parametrize(("tick_s", "jitter_s"), [(1 / 64, 0), (0.04, 0), (0.25, 0), (0.001, 0.018), (0.001, 0.2)])
 def test_coarse_or_jittery_timestamps_are_no_loss(pad, talk, rng, tick_s, jitter_s):
     path, latest_s = encode(pad.folder / "a.mka", talk, "mp3"), 0.0
@@ -278,13 +284,14 @@ def test_a_silent_film_is_named(pad, talk):
     [
         ("list.wav", "ffconcat version 1.0\nfile talk.wav\n"),
         ("in/list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n../a.aac\n#EXT-X-ENDLIST\n"),
+        ("in/list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nfile:{folder}/a.aac\n#EXT-X-ENDLIST\n"),
     ],
-    ids=["concat", "playlist"],
+    ids=["concat", "relative", "absolute"],
 )
 def test_a_list_of_other_files_is_not_a_recording(pad, talk, name, text):
     encode(pad.folder / "a.aac", talk, "aac")
     (pad.folder / "in").mkdir()
-    (pad.folder / name).write_text(text)
+    (pad.folder / name).write_text(text.format(folder=pad.folder))
     with pytest.raises(pad_cli.InputError, match="not audio"):
         read(pad.folder / name)
 
