@@ -386,7 +386,7 @@ def test_bad_files_are_named_and_the_batch_goes_on(pad, talk):
     done = pad("demodulate", *causes, "talk.wav", "--write", "csv", "--quiet", status=1)
     for line, (name, cause) in zip(done.err.splitlines(), causes.items(), strict=True):
         assert line.startswith(f"pad: {name}: ") and cause in line
-    assert list(pad.files()) == ["summary.csv", "talk.csv", "talk.json"]
+    assert list(pad.files()) == [".summary.json", "summary.csv", "talk.csv", "talk.json"]
 
 
 @pytest.mark.parametrize(
