@@ -5,6 +5,12 @@ import pytest
 from reference import RATE, decibels, narrow, rebuilt, snr, times, tone
 
 import pad_cli
+from pad_cli.background import measuring
+from pad_cli.background.separation import noise_of, separate
+from pad_cli.inference import windows
+from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.walks import expected_states
+from pad_cli.numerics.workspace import Workspace
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "slp"}, {"bands": 3}], ids=str)
@@ -114,9 +120,77 @@ def test_the_residual_is_the_noises_share_of_the_sound_as_the_noise_swells(speec
     assert min(map(snr, np.array_split(wiener, 4), np.array_split(found.residual, 4), strict=True)) > 20
 
 
-def test_a_long_burst_is_not_a_swell(rng):
-    burst = rng.standard_normal(8 * RATE) * np.where(np.abs(times(8) - 4) < 2, 1, 0.1)
-    assert _noise(burst)[0] == pytest.approx(0.1, rel=0.05)
+def test_a_brief_burst_of_the_noises_own_colour_is_sound(rng):
+    level = np.where(times(8) % 2 > 1.7, 1, 0.1)
+    found = pad_cli.demodulate(level * rng.standard_normal(8 * RATE), RATE, noise="auto")
+    assert np.median(found.envelope[level == 1]) == pytest.approx(1, rel=0.05)
+
+
+def _tracked(samples):
+    work = Workspace()
+    return noise_of(separate(Signal.holding(samples, RATE), None, work), "auto", None, work)
+
+
+def _error_db(noise, level, at_s):
+    """Of the noise's RMS, at these times."""
+    return decibels(np.sqrt(noise.spectra_at(at_s * RATE).mean(axis=1)) * noise.unit / level(at_s))
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        np.ones_like,
+        lambda t: np.where(t < 6, 1, 4),
+        lambda t: np.where(abs(t - 6) < 1.5, 0.25, 1),
+        lambda t: 10 ** (0.3 * np.sin(t)),
+    ],
+    ids=["steady", "stepping", "switched off", "gusty"],
+)
+def test_the_noises_power_is_followed_under_speech(speech, rng, level):
+    noisy = speech + 0.05 * level(np.arange(len(speech)) / RATE) * rng.standard_normal(len(speech))
+    assert np.quantile(np.abs(_error_db(_tracked(noisy), lambda t: 0.05 * level(t), np.arange(0, 11.5, 0.05))), 0.9) < 1
+
+
+def test_noise_that_changes_its_colour_is_followed(rng):
+    noise = _tracked(rng.standard_normal(10 * RATE) + (times(10) > 5) * 2 * narrow(rng, 10 * RATE, 1000, 3000))
+    spectra = noise.spectra_at(np.array([2, 8]) * RATE) * noise.unit**2
+    within, above = ((noise.hertz > low) & (noise.hertz < low + 1000) for low in (1500, 5000))
+    assert spectra[:, within].mean(axis=1) == pytest.approx([1, 17], rel=0.3)
+    assert spectra[:, above].mean(axis=1) == pytest.approx([1, 1], rel=0.15)
+
+
+def test_the_seams_between_parts_do_not_show(rng, monkeypatch):
+    monkeypatch.setattr(measuring, "_PART_FRAMES", 128)
+    noise = _tracked(10 ** (times(24) / 40) * rng.standard_normal(24 * RATE))
+    errors = _error_db(noise, lambda t: 10 ** (t / 40), np.arange(0.5, 23.5, 0.032))
+    assert len(noise.parts) == 6 and np.abs(errors).max() < 0.7 and np.abs(np.diff(errors)).max() < 0.6
+
+
+def test_the_walk_agrees_with_its_transition_matrix(rng):
+    logs, drift, jumps = rng.normal(0, 2, (7, 2, 5)).astype(np.float32), 0.3, rng.uniform(0.01, 0.2, 7)
+    paths = np.indices([5] * 7).reshape(7, -1).T
+    steps = np.abs(np.diff(paths))
+    prior = ((steps == 0) + drift * (steps == 1) + jumps[1:]).prod(axis=1)
+    for walk, means in enumerate(expected_states(logs, drift, jumps).T):
+        weights = prior * np.exp(logs[np.arange(7), walk, paths].sum(axis=1))
+        assert means == pytest.approx(weights @ paths / weights.sum(), abs=1e-4)
+
+
+@pytest.mark.parametrize("hiss", [0, 10 ** (-55 / 20)])
+@pytest.mark.parametrize("seconds", [0.5, 4])
+def test_a_tone_between_silences_is_one_note(rng, seconds, hiss):
+    samples = np.pad(tone(seconds), RATE)
+    found = pad_cli.events(samples + hiss * rng.standard_normal(len(samples)), RATE, find="notes")
+    assert [*found["start_s"], *found["end_s"]] == pytest.approx([1, 1 + seconds], abs=0.01)
+
+
+@pytest.mark.parametrize("options", [{}, {"bands": 2}, {"method": "slp"}, {"method": "hilbert"}], ids=str)
+def test_a_gap_of_any_length_takes_the_level_of_its_two_sides(rng, monkeypatch, options):
+    monkeypatch.setattr(windows, "CORE_NODES", 256)
+    level = np.select([times(14) < 1, times(14) < 7], [0.03, 1e-3], 1e-2)
+    found = pad_cli.demodulate(level * rng.standard_normal(14 * RATE), RATE, gaps="2-12", **options)
+    envelope = np.sqrt((found.envelope.reshape(14 * RATE, -1) ** 2).sum(axis=1))
+    assert decibels(envelope[np.array([3, 7, 11]) * RATE]) == pytest.approx([-58, -50, -42], abs=2)
 
 
 def test_it_says_when_it_cannot_tell(rng):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from reference import RATE, snr, times, tone
+from reference import RATE, decibels, snr, times, tone
 from scipy import signal
 
 import pad_cli
@@ -65,6 +65,32 @@ def test_the_command_takes_hum_out_when_shown_it_and_its_output_is_a_fair_input(
     pad.save("talk.wav", np.column_stack([wanted + hum, hum]))
     pad("denoise", "talk.wav", "--noise-from", "0-1", "-o", "clean")
     made = pad.wav("clean/talk.denoised.wav")
-    assert snr(wanted, made[:, 0]) > snr(wanted, wanted + hum) + 4 and made[:, 1].std() < 0.2 * hum.std()
+    assert snr(wanted, made[:, 0]) > snr(wanted, wanted + hum) + 4 and made[: RATE // 2].std() < 0.1 * hum.std()
     pad("demodulate", "clean", "--write", "csv")
     assert (pad.folder / "pad_out" / "talk.denoised.csv").exists()
+
+
+@pytest.mark.parametrize("reduction", [0, 6, 12])
+def test_the_noise_goes_down_by_the_reduction(rng, reduction):
+    noise = rng.standard_normal(3 * RATE)
+    left = pad_cli.denoise(noise, RATE, reduction=reduction)
+    assert decibels(left.std() / noise.std()) == pytest.approx(-reduction, abs=0.2)
+
+
+def test_the_difference_between_the_ears_is_kept(clean, rng):
+    ears = np.column_stack([clean, clean * 10**-0.5])
+    made = pad_cli.denoise(ears + 0.5 * clean.std() * rng.standard_normal(ears.shape), RATE)
+    assert decibels(np.divide(*clean @ made)) == pytest.approx(10, abs=0.2)
+
+
+def test_a_drone_keeps_its_upper_partials(rng):
+    drone = sum(tone(5, 110 * k) / k for k in range(1, 60))
+    made = pad_cli.denoise(drone + 1e-3 * rng.standard_normal(len(drone)), RATE)
+    assert [made @ tone(5, 110 * k) / len(made) * k for k in (1, 20, 55)] == pytest.approx([1, 1, 1], abs=0.05)
+
+
+def test_drop_outs_neither_hide_the_noise_nor_get_filled(clean, rng):
+    noisy, kept = clean + clean.std() * rng.standard_normal(len(clean)), np.arange(len(clean)) % (RATE // 2) > 320
+    made = pad_cli.denoise(noisy * kept, RATE)
+    assert snr(clean * kept, made) > snr(clean, pad_cli.denoise(noisy, RATE)) - 0.5
+    assert np.abs(made[~kept]).max() < 0.02 * clean.std()

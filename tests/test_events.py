@@ -182,6 +182,8 @@ def test_steady_sound_holds_no_events(rng, name, kind):
 def test_notes_are_found_at_any_scale(rng, rate, hertz, on_s, off_s, noise, tolerance_s):
     envelope, truth = _song(rng, rate, on_s, off_s)
     wave = np.sin(2 * np.pi * hertz * np.arange(len(envelope)) / rate) if hertz else rng.standard_normal(len(envelope))
+    # The background is measured in pauses of a tenth of a second or more.
+    envelope, wave, truth = np.pad(envelope, rate // 10), np.pad(wave, rate // 10), truth + rate // 10 / rate
     assert _notes(
         envelope * wave + noise * rng.standard_normal(len(wave)), rate, least_probability=0.99
     ) == pytest.approx(truth, abs=tolerance_s)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pad_cli
-from pad_cli.background import drift, noise
+from pad_cli.background import drift, measuring
 from pad_cli.inference import windows
 from pad_cli.io import records
 from pad_cli.jobs import workers
@@ -40,7 +40,7 @@ def test_memory_is_bounded(pad, speech, monkeypatch, options):
     monkeypatch.setattr(power, "_STRETCHES", 2)
     monkeypatch.setattr(records, "_FINGERPRINT_BLOCKS", 2)
     monkeypatch.setattr(drift, "_CORE_BLOCKS", 1)
-    monkeypatch.setattr(noise, "_SAMPLE_VALUES", 1 << 17)
+    monkeypatch.setattr(measuring, "_PART_FRAMES", 1 << 9)
     monkeypatch.setattr(table, "_BLOCK_VALUES", 1 << 13)
     monkeypatch.setattr(fitted, "_FILTERED_BLOCK_VALUES", 1 << 17)
 

@@ -99,7 +99,7 @@ def test_a_path_gives_what_its_samples_do(speech):
 
 
 def test_editors_are_told_every_option():
-    unlisted = {*EVENT_KEYS, "vocoder_carrier", "description", "learned", "spectrum_range"}
+    unlisted = {*EVENT_KEYS, "vocoder_carrier", "reduction", "description", "learned", "spectrum_range"}
     assert set(keywords.Options.__annotations__) == {field.name for field in fields(Settings)} - unlisted
     for task in (task for task in TASKS.values() if task.only):
         named = set(inspect.signature(getattr(pad_cli, task.name)).parameters) - {"samples", "sample_rate", "preset"}

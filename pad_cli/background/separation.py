@@ -1,4 +1,4 @@
-"""Taking away what lies under the sound: its DC offset and its drift."""
+"""What lies under a channel: `separate` takes off its offset and drift, and `noise_of` finds its noise."""
 
 import functools
 from collections.abc import Callable
@@ -9,7 +9,8 @@ import numpy as np
 
 from pad_cli.background.drift import Drift, drift_grid, fit_drift, held_spans
 from pad_cli.background.edits import Edits, find_edits
-from pad_cli.background.noise import Noise, measure_noise
+from pad_cli.background.measuring import measured_noise, tracked_noise, white_noise
+from pad_cli.background.noise import Noise
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.workspace import Workspace
 from pad_cli.sound.power import NODES_PER_TIMESCALE, Moments, Power, grid_for, pool_signal
@@ -33,6 +34,7 @@ class Sound(NamedTuple):
     drift: Drift | None = None
     edits: Edits = Edits()
     survey: Grid | None = None
+    drift_hz: float | None = None
 
     @staticmethod
     def as_it_is(signal: Signal, work: Workspace) -> Sound:
@@ -41,10 +43,6 @@ class Sound(NamedTuple):
     @property
     def rms(self) -> float:
         return self.pool(self.survey or grid_for(self.signal, _BLOCK_S)).scale
-
-    @property
-    def unedited(self) -> Signal:
-        return self.signal.without(self.edits.spans)
 
 
 def separate(signal: Signal, drift_hz: float | None, work: Workspace) -> Sound:
@@ -70,16 +68,22 @@ def separate(signal: Signal, drift_hz: float | None, work: Workspace) -> Sound:
 
     centred = replace(signal, fetch=fetch)
     pool = Sound.as_it_is(centred, work).pool if drift else functools.cache(lambda g: moments(g).normalised(offset))
-    return Sound(centred, pool, offset, drift, edits, survey.grid)
+    return Sound(centred, pool, offset, drift, edits, survey.grid, drift_hz)
 
 
-def given_noise(
-    source: Signal | None, rms: float | str | None, rate: float, drift_hz: float | None, work: Workspace
-) -> Noise | None:
-    """As measured in `source`, or white with this RMS. None if it is to be found in the sound itself."""
+def noise_of(
+    sound: Sound, rms: float | str | None, source: Signal | None, work: Workspace, with_hum: bool = False
+) -> Noise:
+    """All that is in `source`; or else white, if `rms` is a number; or else as the sound itself shows it.
+
+    There, hum cannot be told from a drone. So steady tones count as sound, unless a detector asks for them `with_hum`.
+    """
     if source:
-        return measure_noise(separate(source, drift_hz, work).unedited)
-    return Noise.white(rms, rate) if isinstance(rms, float) else None
+        alone = separate(source, sound.drift_hz, work)
+        return measured_noise(alone.signal.without(alone.edits.spans), alone.rms, sound.signal)
+    if isinstance(rms, float):
+        return white_noise(rms, sound.signal)
+    return tracked_noise(sound.signal, sound.edits, sound.rms, with_hum, work)
 
 
 def _offset(blocks: Moments) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pad_cli.background.noise import Noise, Swell
+from pad_cli.background.noise import Noise, Passed, Swell
 from pad_cli.background.separation import Sound
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.spectrogram import fast_size
@@ -63,6 +63,9 @@ class Lane:
 
         return Lane(signal, grid, pool, signal.rate, exponent=exponent, unit=unit)
 
+    def under(self, noise: Passed) -> Lane:
+        return replace(self, noise=noise.rms, swell=noise.swell)
+
     def on(self, grid: Grid) -> Lane:
         return self if grid == self.grid else replace(self, grid=grid, edges=None)
 
@@ -106,8 +109,7 @@ class Split(Protocol):
     @property
     def lanes(self) -> list[Lane]: ...
 
-    def noise_in_lanes(self, noise: Noise) -> list[float]:
-        """The RMS that each lane gets."""
+    def noise_in_lanes(self, noise: Noise) -> list[Passed]: ...
 
     def waves(self, start: int, stop: int, analytic: bool = False) -> np.ndarray:
         """Each lane's samples or analytic signal, as (lanes, samples), with NaN where they are missing."""
@@ -130,9 +132,8 @@ class Broadband:
         self._quadrature: Callable[[int, int], np.ndarray] = functools.partial(quadrature, sound.signal)
         self.lanes = [Lane(sound.signal, grid, sound.pool, sound.signal.rate, unit=unit, edits=sound.edits.spans)]
 
-    def noise_in_lanes(self, noise: Noise) -> list[float]:
-        nyquist_hz = self._signal.rate / 2
-        return [math.sqrt(noise.power_through(np.append(noise.hertz[noise.hertz < nyquist_hz], nyquist_hz)))]
+    def noise_in_lanes(self, noise: Noise) -> list[Passed]:
+        return [noise.unfiltered(self._work)]
 
     def waves(self, start: int, stop: int, analytic: bool = False) -> np.ndarray:
         samples = self._signal.fetch(start, stop)
@@ -167,8 +168,8 @@ class Banded:
 
         self.lanes = [lane(band) for band in range(bank.count)]
 
-    def noise_in_lanes(self, noise: Noise) -> list[float]:
-        return [math.sqrt(noise.power_through(*self._bank.sampled_response(band))) for band in range(self._bank.count)]
+    def noise_in_lanes(self, noise: Noise) -> list[Passed]:
+        return noise.through(list(map(self._bank.sampled_response, range(self._bank.count))), self._work)
 
     def waves(self, start: int, stop: int, analytic: bool = False) -> np.ndarray:
         if analytic in self._kept:

@@ -11,7 +11,7 @@ from pad_cli.model.factors import Energy
 from pad_cli.model.levels import Level
 from pad_cli.numerics.running import running_mean, running_sum, tent
 from pad_cli.numerics.signals import Grid
-from pad_cli.sound.power import MOSTLY_PRESENT, PARTLY_PRESENT, bridge, floor_under
+from pad_cli.sound.power import MOSTLY_PRESENT, PARTLY_PRESENT, floor_under
 
 # Left to the prior, an envelope in a long gap swings wildly. So a gap counts as a small share of an observation of
 # the level around it: at least enough for this much information in a time-scale.
@@ -55,26 +55,27 @@ def observe(lane: Lane, window: Window, level: Level) -> Observations:
     mean = np.maximum(raw, floor_under(raw, per_timescale, exponent, breaks))
     informative = coverage * (raw == mean)
 
-    weight, observations = np.maximum(coverage, _LEAST_WEIGHT), mean
+    weight, bridged = np.maximum(coverage, _LEAST_WEIGHT), mean
     if window.stop == grid.nodes > 1:  # The last node is short of samples even with no gap.
         coverage[-1] = max(coverage[-2:])
     power = raw
     if (missing := coverage < MOSTLY_PRESENT).any():
         least = np.clip(_GAP_INFORMATION / (level.information * level.timescale_s), *_GAP_WEIGHTS)
-        observations = np.where(weight > least, mean, bridge(mean, ~missing, per_timescale))
-        weight, power = np.maximum(weight, least), np.where(missing, observations, raw)
+        around = lane.power.across_gaps(window.start, window.stop, per_timescale, exponent)
+        bridged = np.where(weight > least, mean, around)
+        weight, power = np.maximum(weight, least), np.where(missing, bridged, raw)
     if level.tonal:
         weight = weight * _fade(grid, window, per_timescale)
     count = weight * (level.information * grid.step_s / exponent)
-    data, anchor = Energy(count, count * observations, exponent, noise), None
+    data, anchor = Energy(count, count * bridged, exponent, noise), None
     if lane.noise:
         width = min(max(round(per_timescale), 1), grid.nodes)
-        local = running_sum(weight * np.minimum(observations / noise, 4), width) / running_sum(weight, width)
+        local = running_sum(weight * np.minimum(bridged / noise, 4), width) / running_sum(weight, width)
         excess = noise * np.maximum(local - 1, _LEAST_EXCESS)
         anchor = Energy(_ANCHOR_WEIGHT * count, _ANCHOR_WEIGHT * count * excess)
-        observations = np.maximum(observations - noise, excess)
+        bridged = np.maximum(bridged - noise, excess)
     return Observations(
-        data, anchor, coverage, power, informative, _rough(observations, exponent, per_timescale, breaks), breaks
+        data, anchor, coverage, power, informative, _rough(bridged, exponent, per_timescale, breaks), breaks
     )
 
 

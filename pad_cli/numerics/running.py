@@ -1,7 +1,6 @@
 """Running floors, extremes, means and sums over nodes."""
 
 import math
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +8,6 @@ import numpy as np
 from pad_cli.numerics.compiled import compiled, inline
 
 _NO_BREAKS = np.empty(0, np.int64)
-
-
-class Ends(IntEnum):
-    """What lies before a, b, c: zeros; c, b; or b, a."""
-
-    ZERO = 0
-    MIRRORED = 1
-    REPEATED = 2
 
 
 class Range(NamedTuple):
@@ -51,60 +42,81 @@ def _tent(curve: np.ndarray, ratio: float, breaks: np.ndarray) -> None:
 
 def running_range(values: np.ndarray, reach: int) -> Range:
     """The least and the greatest value within `reach` of each, along the last axis."""
-    rows = np.ascontiguousarray(values, np.float64).reshape(-1, values.shape[-1])
-    lowest, highest = rows.copy(), rows.copy()
-    _running_range(rows, min(reach, rows.shape[1] - 1), lowest, highest)
-    return Range(lowest.reshape(values.shape), highest.reshape(values.shape))
+    return Range(running_lowest(values, reach), running_highest(values, reach))
 
 
-@compiled
-def _running_range(rows: np.ndarray, reach: int, lowest: np.ndarray, highest: np.ndarray) -> None:
-    for row in range(len(rows)):
-        for lag in range(-reach, reach + 1):
-            source = rows[row, max(lag, 0) : rows.shape[1] + min(lag, 0)]
-            low, high = lowest[row, max(-lag, 0) :], highest[row, max(-lag, 0) :]
-            for i in range(len(source) if lag else 0):
-                low[i] = source[i] if source[i] < low[i] else low[i]
-                high[i] = source[i] if source[i] > high[i] else high[i]
+def running_lowest(values: np.ndarray, reach: int) -> np.ndarray:
+    return _extremes(values, reach, -1.0)
+
+
+def running_highest(values: np.ndarray, reach: int) -> np.ndarray:
+    return _extremes(values, reach, 1.0)
 
 
 def opening(values: np.ndarray, reach: int) -> np.ndarray:
     """With every peak narrower than twice `reach` cut off. Slopes and steps stay as they are."""
-    return running_range(running_range(values, reach).lowest, reach).highest
+    return running_highest(running_lowest(values, reach), reach)
 
 
-def running_mean(values: np.ndarray, width: int, axis: int = -1, ends: Ends = Ends.MIRRORED) -> np.ndarray:
+def _extremes(values: np.ndarray, reach: int, sign: float) -> np.ndarray:
+    rows = _as_floats(values).reshape(-1, values.shape[-1])
+    reach, found = min(reach, rows.shape[1] - 1), np.empty_like(rows)
+    _running_highest(rows, reach, sign, np.empty((2, rows.shape[1] + 2 * reach), rows.dtype), found)
+    return found.reshape(values.shape)
+
+
+@compiled
+def _running_highest(rows: np.ndarray, reach: int, sign: float, spare: np.ndarray, found: np.ndarray) -> None:
+    """Of `sign` times the values. Each pass doubles the span that an entry covers."""
+    for row in range(len(rows)):
+        highest, following, span = spare[0], spare[1], 1
+        highest[:] = -np.inf
+        _scaled(rows[row], sign, highest[reach:])
+        while span <= 2 * reach:
+            step = min(span, 2 * reach + 1 - span)
+            later = highest[step : len(highest) - span + 1]
+            for i in range(len(later)):
+                following[i] = later[i] if later[i] > highest[i] else highest[i]
+            highest, following, span = following, highest, span + step
+        _scaled(highest[: rows.shape[1]], sign, found[row])
+
+
+def _as_floats(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
+
+
+def running_mean(values: np.ndarray, width: int, axis: int = -1, mirrored: bool = True) -> np.ndarray:
     """Under a triangle of half-width `width`. Nothing is subtracted, so it is exact beside far larger values.
 
-    scipy.ndimage takes several times as long, as it does for `running_range`.
+    Beyond the ends the values are `mirrored`, or else zero. scipy.ndimage takes several times as long, as it does
+    for `running_range`.
     """
-    count, values = (
-        values.shape[axis],
-        np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64),
-    )
-    width = max(width if ends is Ends.ZERO else min(width, count), 1)
+    count, values = values.shape[axis], _as_floats(values)
+    width = max(min(width, count) if mirrored else width, 1)
     stride = math.prod(values.shape[axis % values.ndim + 1 :])
     rows, means = values.reshape(-1, count * stride), np.empty_like(values)
     spare = np.empty((3, (count + 2 * width - 2) * stride), values.dtype)
-    _running_mean(rows, width, stride, int(ends), spare, means.reshape(rows.shape))
+    _running_mean(rows, width, stride, mirrored, spare, means.reshape(rows.shape))
     return means
 
 
 def running_sum(values: np.ndarray, width: int) -> np.ndarray:
     """Under a triangle of height 1, along the last axis, with nothing beyond the ends."""
-    return width * running_mean(values, width, ends=Ends.ZERO)
+    return width * running_mean(values, width, mirrored=False)
 
 
 @compiled
-def _running_mean(rows: np.ndarray, width: int, stride: int, ends: int, spare: np.ndarray, means: np.ndarray) -> None:
+def _running_mean(
+    rows: np.ndarray, width: int, stride: int, mirrored: bool, spare: np.ndarray, means: np.ndarray
+) -> None:
     """A triangle is two boxes in turn. A box is built by doubling, one binary digit of its width at a time."""
     size, reach, digits = rows.shape[1], (width - 1) * stride, int(math.log2(width))
     for row in range(len(rows)):
         single, summed, following = spare[0], spare[1], spare[2]
         _scaled(rows[row], 1 / width**2, single[reach:])
         for lag in range(1, width):
-            inward = (lag - (ends == Ends.REPEATED.value)) * stride if ends else 0
-            gain = 1 / width**2 if ends else 0.0
+            inward = lag * stride if mirrored else 0
+            gain = 1 / width**2 if mirrored else 0.0
             _scaled(rows[row, inward : inward + stride], gain, single[reach - lag * stride :])
             _scaled(
                 rows[row, size - stride - inward : size - inward], gain, single[reach + size + (lag - 1) * stride :]

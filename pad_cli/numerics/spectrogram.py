@@ -9,7 +9,7 @@ from scipy import fft
 from pad_cli.numerics.workspace import spans
 
 # So many stay in the processor's cache.
-_BATCH_SAMPLES = 1 << 14
+_BATCH_SAMPLES = 1 << 16
 
 
 def fast_size(least: int) -> int:
@@ -25,7 +25,7 @@ def hann(length: int) -> np.ndarray:
 
 
 @functools.cache
-def _sine(size: int) -> np.ndarray:
+def sine(size: int) -> np.ndarray:
     """Its squares add up to one at half overlap."""
     return np.sin(np.pi * (np.arange(size) + 0.5) / size).astype(np.float32)
 
@@ -54,13 +54,13 @@ def taper_correlation(taper: np.ndarray, size: int) -> np.ndarray:
 
 def analysed(samples: np.ndarray, size: int, hop: int | None = None) -> np.ndarray:
     """In single precision, for `synthesised`. White noise of unit variance has a mean power of `size` / 2 in a bin."""
-    return spectra_of(framed(samples.astype(np.float32, copy=False), size, hop), _sine(size))
+    return spectra_of(framed(samples.astype(np.float32, copy=False), size, hop), sine(size))
 
 
 def synthesised(spectra: np.ndarray) -> np.ndarray:
     """The samples again. The first and the last half frame are faded."""
     frames = fft.irfft(spectra)
-    frames *= _sine(frames.shape[1])
+    frames *= sine(frames.shape[1])
     half = frames.shape[1] // 2
     samples = np.zeros((len(frames) + 1, half), frames.dtype)
     samples[:-1] = frames[:, :half]
@@ -68,9 +68,13 @@ def synthesised(spectra: np.ndarray) -> np.ndarray:
     return samples.ravel()
 
 
-def expected_power(density: np.ndarray, size: int) -> np.ndarray:
-    """In `analysed`, of noise with this spectrum at the bins of a frame twice as long. Each peak leaks around it."""
-    return fft.rfft(fft.irfft(density) * taper_correlation(_sine(size), 2 * size)).real[::2]
+def expected_periodogram(spectrum: np.ndarray, taper: np.ndarray) -> np.ndarray:
+    """Under a taper of even length, of noise with this spectrum up to half the rate. Each peak leaks around it."""
+    ratio = max(math.ceil(2 * (len(spectrum) - 1) / len(taper)), 2)
+    size = ratio * len(taper)
+    fine = np.interp(np.linspace(0, 1, size // 2 + 1), np.linspace(0, 1, len(spectrum)), spectrum)
+    correlation = taper_correlation(taper, size)
+    return fft.rfft(fft.irfft(fine) * correlation / correlation[0]).real[::ratio].clip(0)
 
 
 def power_of(spectra: np.ndarray) -> np.ndarray:

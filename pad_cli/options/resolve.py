@@ -16,7 +16,8 @@ LEAST_TIMESCALE_RATIO = 2.0
 CASCADE_KEYS = ("levels", "timescales", "fit")
 BAND_KEYS = ("bands", "band_range", "band_edges", "spacing", "filters")
 EVENT_KEYS = ("find", "shortest", "shortest_gap", "shortest_pause", "least_probability")
-_OWNERS = dict.fromkeys(EVENT_KEYS, "events") | {"vocoder_carrier": "vocode"}
+# The settings that only one task has.
+OWNERS = dict.fromkeys(EVENT_KEYS, "events") | {"vocoder_carrier": "vocode", "reduction": "denoise"}
 _MATERN_KEYS = ("envelope_noise", "carrier_noise", "carrier_length_scale")
 _PRIOR_KEYS = ("length_scale", "variance")
 
@@ -27,9 +28,9 @@ def resolve(preset: dict[str, Any], flags: dict[str, Any], cascade: bool) -> Set
         if name in flags:
             other = "timescales, one for each envelope" if cascade else "cascade"
             raise SettingsError(f"{name} is not an option of {'cascade' if cascade else 'demodulate'}; use {other}")
-    for name in flags.keys() & _OWNERS.keys():
-        raise SettingsError(f"{name} is an option of {_OWNERS[name]} alone")
-    values = {name: value for name, value in surviving(preset, flags).items() if name not in _OWNERS} | flags
+    for name in flags.keys() & OWNERS.keys():
+        raise SettingsError(f"{name} is an option of {OWNERS[name]} alone")
+    values = {name: value for name, value in surviving(preset, flags).items() if name not in OWNERS} | flags
     values = with_band_edges(values)
     values.pop("description", None)
     values = _for_cascade(values, flags) if cascade else _for_one_envelope(values)

@@ -210,6 +210,9 @@ class Settings:
         MODEL,
         "WHERE",
     )
+    reduction: float | None = _option(
+        None, number(0, 120), "The most that the noise is taken down, in dB. Default: 24.", MAIN, "DB"
+    )
     baseline: float | str | None = _option(
         None,
         or_word(NONE, hertz),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.numerics.changepoints import locate, pool_apart
-from pad_cli.numerics.running import running_mean, running_range
+from pad_cli.numerics.running import running_highest, running_lowest, running_mean
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.sound.power import MOSTLY_PRESENT, Nodes, Power
@@ -72,8 +72,7 @@ def candidate_edges(
         jump, ripple = np.abs(change), np.abs(change - running_mean(change, _CONTEXT_NODES))
         usual = np.exp(running_mean(np.log(ripple + 0.01), _USUAL_NODES))
         nodes = start + np.flatnonzero(
-            (jump > np.maximum(least, _OVER_USUAL * usual * pulsed))
-            & (jump == running_range(jump, _SIDE_NODES).highest)
+            (jump > np.maximum(least, _OVER_USUAL * usual * pulsed)) & (jump == running_highest(jump, _SIDE_NODES))
         )
         nodes = nodes[(nodes >= max(span[0], _CONTEXT_NODES)) & (nodes < min(span[1], grid.nodes - _CONTEXT_NODES - 2))]
         found, (coverage, mean) = np.zeros_like(nodes), np.empty((2, len(nodes), 2))
@@ -98,7 +97,7 @@ def _changes(nodes: Nodes) -> np.ndarray:
     means = np.log(np.convolve(nodes.power, np.ones(_SIDE_NODES) / _SIDE_NODES, "valid") + _SILENCE) / 2
     jump = np.zeros(len(nodes.power))
     jump[_SIDE_NODES : -_SIDE_NODES - 1] = means[_SIDE_NODES + 2 :] - means[: -_SIDE_NODES - 2]
-    return jump * (running_range(nodes.coverage, _CONTEXT_NODES).lowest > MOSTLY_PRESENT)
+    return jump * (running_lowest(nodes.coverage, _CONTEXT_NODES) > MOSTLY_PRESENT)
 
 
 def _apart(nodes: np.ndarray, jump: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from pad_cli.errors import InputError
 from pad_cli.numerics.pooling import magnitudes, merge, pool, power_about
@@ -71,8 +72,40 @@ class Power:
             in_gap[-1] = in_gap[-2]
         if not in_gap.any():
             return Nodes(coverage, power)
-        around = bridge(np.maximum(power, floor_under(power, per_timescale)), ~in_gap, per_timescale)
+        around = self.across_gaps(start, stop, per_timescale)
         return Nodes(np.where(in_gap, 1.0, coverage), np.where(in_gap, around, power))
+
+    def across_gaps(self, start: int, stop: int, per_timescale: float, exponent: float = 2.0) -> np.ndarray:
+        """The geometric mean power within a time-scale. Across a gap it runs from that of one side to the other's."""
+        width, total = max(round(per_timescale), 1), self.grid.nodes
+        sides = self._nearest_present(start, -1), self._nearest_present(stop - 1, 1)
+        stretches = [
+            (start, stop),
+            *((node, node + 1) for node in sides if node is not None and not start <= node < stop),
+        ]
+        nodes, logs = [], []
+        for first, last in sorted(stretches):
+            origin = max(first - width, 0)
+            coverage, power = self.read(origin, min(last + width, total))
+            present = coverage >= MOSTLY_PRESENT
+            floored = np.maximum(power, floor_under(power, per_timescale, exponent))
+            sums, weights = running_sum(np.array([present * np.log(floored), present]), min(width, len(power)))
+            own = first - origin + np.flatnonzero(present[first - origin : last - origin])
+            nodes.append(origin + own)
+            logs.append(sums[own] / weights[own])
+        if not any(map(len, nodes)):  # No node is mostly there, so the recording's own level is all that is known.
+            return np.ones(stop - start)
+        return np.exp(np.interp(np.arange(start, stop), np.concatenate(nodes), np.concatenate(logs)))
+
+    def _nearest_present(self, node: int, step: int) -> int | None:
+        """From this node on, forwards or backwards."""
+        size = 1
+        while 0 <= node < self.grid.nodes:
+            first, last = (node, min(node + size, self.grid.nodes)) if step > 0 else (max(node + 1 - size, 0), node + 1)
+            if len(found := np.flatnonzero(self.read(first, last).coverage[::step] >= MOSTLY_PRESENT)):
+                return node + step * int(found[0])
+            node, size = node + step * size, min(16 * size, _BLOCK_NODES)
+        return None
 
     def normalised(self, offset: float) -> Power:
         """About this offset, and scaled by the whole recording's RMS."""
@@ -107,16 +140,6 @@ def floor_under(
     return np.maximum(sloping, decibel**_FLOOR_END_DB)
 
 
-def bridge(power: np.ndarray, present: np.ndarray, per_timescale: float) -> np.ndarray:
-    """The geometric mean power within a time-scale; failing that within eight; failing that the recording's own."""
-    total, weight = np.zeros_like(power), np.full_like(power, 1e-6)
-    for reach, share in ((1, 1.0), (8, 1e-3)):
-        width = min(max(round(reach * per_timescale), 1), len(power))
-        total += share / width * running_sum(present * np.log(power), width)
-        weight += share / width * running_sum(present, width)
-    return np.exp(total / weight)
-
-
 def pool_signal(signal: Signal, grid: Grid, work: Workspace, stage: str = "") -> Power:
     hop, moments = grid.hop, Spool(work)
     blocks = spans(grid.nodes, min(BLOCK_SAMPLES // hop, _BLOCK_NODES))
@@ -147,7 +170,7 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
     def pool_block(span: Span) -> list[np.ndarray]:
         first, nodes = span[0] - 1, span[1] - span[0] + 1
         samples = filled(signal, (first - lead) * hop, (first + -(-nodes // core) * core + lead) * hop, reach)
-        spectra = np.fft.rfft(framed(samples, frame * hop, core * hop))
+        spectra = fft.rfft(framed(samples, frame * hop, core * hop))
         # Single precision is enough for each band by itself, once it is brought near 1.
         unit = frame * hop * max(samples.max(), -samples.min(), _LEAST_SCALE)
         spectra *= 1 / unit
@@ -158,7 +181,7 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
         for count, (_, bins) in zip(points, bank.spectra(spectra, frame * hop, range(bank.count)), strict=True):
             analytic: np.ndarray = np.zeros((len(spectra), frame * count), np.complex64)
             analytic[:, : bins.shape[1]] = bins
-            analytic = np.fft.ifft(analytic, out=analytic)[:, lead * count : (lead + core) * count]
+            analytic = fft.ifft(analytic, overwrite_x=True)[:, lead * count : (lead + core) * count]
             amplitude = magnitudes(analytic, math.sqrt(2) * unit * count / hop).reshape(-1, count)[:nodes]
             amplitude = amplitude if exponent == 2 else amplitude ** (exponent / 2)
             if len(spoilt):

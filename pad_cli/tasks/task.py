@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pad_cli.errors import SettingsError
-from pad_cli.options.resolve import checked, surviving
-from pad_cli.options.settings import EVENTS_PANEL, Option, Settings, Values, options
+from pad_cli.options.resolve import OWNERS, checked, surviving
+from pad_cli.options.settings import Option, Settings, Values, options
 
 if TYPE_CHECKING:
     from pad_cli.io.presets import Preset
@@ -100,7 +100,7 @@ class Task:
 
     @cached_property
     def flags(self) -> dict[str, Option]:
-        without = {*self.without, EVENTS_PANEL}
+        without = {*self.without, *OWNERS}
         settings = {
             name: replace(option, help=self.helps[name]) if name in self.helps else option
             for name, option in options().items()

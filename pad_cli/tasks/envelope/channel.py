@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pad_cli.background.noise import Noise, estimate_noise
-from pad_cli.background.separation import Sound, given_noise, separate
+from pad_cli.background.noise import Noise, Passed
+from pad_cli.background.separation import Sound, noise_of, separate
 from pad_cli.errors import InputError
 from pad_cli.inference.baselines import Baseline
 from pad_cli.inference.cascade import LaneFit, fit_cascade
@@ -67,13 +67,12 @@ def decompose(signal: Signal, noise_source: Signal | None, plan: Plan, channels:
         and not learning.model.tonal
     ):
         lanes = [replace(lane, least_dispersion=max(lane.least_dispersion, 1.0)) for lane in lanes]  # As noise must.
-    noise, levels = _noise(sound, noise_source, split, plan, work)
+    noise, passed = _noise(sound, noise_source, split, plan, work)
     solver = Solver(plan.method, work, intervals=plan.intervals)
 
     def fit_lane(index: int) -> FittedLane:
-        lane = replace(lanes[index], noise=levels[index], swell=noise.swell if noise else None)
-        fit, carrier = _fit(lane, learning.model, recalled[index], solver)
-        return FittedLane(fit, levels[index], whitenings[index], carrier)
+        fit, carrier = _fit(lanes[index].under(passed[index]), learning.model, recalled[index], solver)
+        return FittedLane(fit, passed[index], whitenings[index], carrier)
 
     together = len(lanes) > 1 and grid.nodes > _THREADED_NODES and not (plan.method.serial_nodes or plan.model.carrier)
     lanes[0].pool(grid)  # All are pooled at once, before the threads ask.
@@ -169,21 +168,18 @@ def _pilot_s(signal: Signal) -> float:
 
 def _noise(
     sound: Sound, source: Signal | None, split: Split, plan: Plan, work: Workspace
-) -> tuple[Noise | None, Sequence[float]]:
-    """The noise, unless there is none or a record has it already, and its RMS in each lane."""
+) -> tuple[Noise | None, Sequence[Passed]]:
+    """The noise, unless there is none or a record has it already, and what each lane gets of it."""
     if plan.noise is None:
-        return None, [0.0] * len(split.lanes)
-    if given := given_noise(source, plan.noise, sound.signal.rate, plan.drift_hz, work):
-        noise = given
-    elif not plan.learned.noise:
-        noise = estimate_noise(sound.unedited, work)
-    elif len(plan.learned.noise) == len(split.lanes):
-        return None, plan.learned.noise
-    else:
+        return None, [Passed(0.0)] * len(split.lanes)
+    if source or plan.noise != AUTO or not plan.learned.noise:
+        noise = noise_of(sound, plan.noise, source, work)
+        return noise, split.noise_in_lanes(noise)
+    if len(plan.learned.noise) != len(split.lanes):
         raise InputError(
             f"the record has the noise of {len(plan.learned.noise)} bands; give --noise auto to learn it again"
         )
-    return noise, split.noise_in_lanes(noise)
+    return None, list(map(Passed, plan.learned.noise))
 
 
 def _fit(lane: Lane, model: Model, recalled: Learned, solver: Solver) -> tuple[LaneFit, MaternCarrier | None]:

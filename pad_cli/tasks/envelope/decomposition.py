@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.background.noise import Noise
+from pad_cli.background.noise import Noise, Passed
 from pad_cli.background.separation import Sound
 from pad_cli.inference.baselines import HILBERT_FLOOR, Baseline
 from pad_cli.inference.cascade import LaneFit
@@ -22,10 +22,10 @@ from pad_cli.tasks.envelope.plan import Plan
 
 
 class FittedLane(NamedTuple):
-    """A lane's fit, and what was learned for it on the way. `noise` is an RMS."""
+    """A lane's fit, and what was learned for it on the way."""
 
     fit: LaneFit
-    noise: float = 0.0
+    noise: Passed = Passed(0.0)
     whitening: Whitening | None = None
     carrier: MaternCarrier | None = None
 
@@ -114,8 +114,9 @@ class Decomposition:
 
     def _noise_in(self, waves: np.ndarray, envelopes: np.ndarray, start: int, stop: int) -> np.ndarray:
         """Its posterior mean in each lane, given the envelope."""
-        swell = self.noise.swell.at(np.arange(start, stop) / self.signal.rate) if self.noise and self.noise.swell else 1
-        rms = np.array([[max(lane.noise, 1e-60)] for lane in self.lanes])
+        times_s, noises = np.arange(start, stop) / self.signal.rate, [lane.noise for lane in self.lanes]
+        swell = np.array([noise.swell.at(times_s) if noise.swell else np.ones_like(times_s) for noise in noises])
+        rms = np.array([[max(noise.rms, 1e-60)] for noise in noises])
         return (waves / (1 + self.plan.model.carrier_variance * (envelopes / rms) ** 2 / swell)).astype(waves.dtype)
 
     def _render_residual(self, start: int, stop: int, clean: np.ndarray, residual: np.ndarray) -> None:

@@ -40,9 +40,9 @@ def describe(channel: Decomposition, by_band: bool) -> dict[str, Any]:
     if channel.learning.model.sharp or plan.edges == AUTO:
         record["edges"] = each([len(lane.fit.envelopes.edges) for lane in lanes])
     if plan.noise is not None:
-        record["noise"] = each([lane.noise for lane in lanes])
-    if channel.noise and (swell := channel.noise.swell):
-        record["noise_swell_db"] = [float(swell.decibels.min()), float(swell.decibels.max())]
+        record["noise"] = each([lane.noise.rms for lane in lanes])
+    if swell := max(lanes, key=lambda lane: lane.noise.rms).noise.swell:
+        record["noise_swell_db"] = swell.range_db()
     if lanes[0].fit.running:
         record["dispersion"] = each([lane.fit.running[0].dispersion for lane in lanes])
     if smoothness := [level.smoothness._asdict() for lane in lanes for level in lane.fit.running if level.smoothness]:
@@ -78,8 +78,9 @@ def _learned(channel: Decomposition) -> Learned:
             tonal=model.tonal,
             edge_timescale_s=model.edge_timescale_s,
         )
-    if isinstance(plan.noise, str) and not (channel.noise and channel.noise.swell):  # A swell is this file's alone.
-        learned = replace(learned, noise=tuple(lane.noise for lane in channel.lanes))
+    # Noise that was followed through the file is that file's alone.
+    if plan.noise == AUTO and channel.noise and channel.noise.frames == 1 and not channel.noise.doubt:
+        learned = replace(learned, noise=tuple(lane.noise.rms for lane in channel.lanes))
     if any(map(_taps, channel.lanes)):
         learned = replace(learned, sample_rate=channel.signal.rate)
 
@@ -105,8 +106,7 @@ def _warnings(channel: Decomposition, report: Report) -> list[str]:
         bands = ", ".join(str(band) for band, own in enumerate(declined, 1) if own == reason)
         where = f" in band{'s' * (',' in bands)} {bands}" if len(declined) > 1 else ""
         found.append(f"the white carrier was used in place of an AR one{where}: {reason}")
-    if channel.noise and channel.noise.warning:
-        found.append(channel.noise.warning)
+    found += channel.noise.warnings if channel.noise else []
     for timescale in channel.learning.model.timescales:
         if timescale.basis is Basis.FLAT:
             found.append("learning found no modulation, so the envelope is flat")

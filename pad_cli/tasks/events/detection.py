@@ -1,6 +1,5 @@
 """From a recording and settings to its events."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,10 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pad_cli.background.drift import drift_hz_of
-from pad_cli.background.edits import unpadded
-from pad_cli.background.noise import estimate_noise
-from pad_cli.background.separation import Sound, given_noise, separate
-from pad_cli.background.wander import measure_wander
+from pad_cli.background.separation import noise_of, separate
 from pad_cli.inference.lanes import Banded, Lane, band_of
 from pad_cli.inference.methods import Laplace, Solver
 from pad_cli.inference.single import fit_level
@@ -26,22 +22,17 @@ from pad_cli.sound.banks import filterbank
 from pad_cli.sound.power import grid_for, pool_signal
 from pad_cli.sound.selection import Recording
 from pad_cli.sound.slips import beyond_the_sound
-from pad_cli.tasks.events import contrast as contrasts
 from pad_cli.tasks.events.columns import Columns, Spans, Tempo, measured, tempo_of
+from pad_cli.tasks.events.contrast import Contrast
 from pad_cli.tasks.events.notes import NODES_PER_RESOLUTION, find_notes
 from pad_cli.tasks.events.syllables import Speech, find_syllables
-from pad_cli.tasks.events.weighting import USUAL_RESOLUTION_S, weighting_for
+from pad_cli.tasks.events.weighting import weighting_for
 
 # The time-scale of the notes' envelope, in resolutions. It is `birdsong`'s 10 ms at the usual one.
 _RESOLUTIONS_PER_TIMESCALE = 2.5
 # De Jong and Wempe's shortest pause.
 _PAUSE_S = 0.3
 _LEAST_PROBABILITY = 0.5
-# Long enough to hold several syllables, in segments that are shorter than one.
-_WANDER_S, _WANDER_SEGMENT_S = 2.0, 0.1
-# A sound whose loud segments have this many times the power of its quiet ones is no steady noise, and need not be
-# examined. Segments below the second share of the loudest are edited silence.
-_UNSTEADY, _EDITED = 100.0, 1e-8
 
 
 class _Detected(NamedTuple):
@@ -105,58 +96,35 @@ def _syllables(signal: Signal, noise_source: Signal | None, settings: Settings, 
     # The bands leave drift out by themselves, unless they reach down to it.
     sound = separate(signal, drift_hz if drift_hz and bank.supports_hz.min() < 2 * drift_hz else None, work)
     split = Banded(sound, bank, grid_for(signal, settings.timescale), work)
-    noise = given_noise(noise_source, settings.noise, signal.rate, drift_hz, work) or estimate_noise(
-        sound.unedited, work
-    )
+    noises = split.noise_in_lanes(noise_of(sound, settings.noise, noise_source, work, with_hum=True))
     lanes = [
-        replace(lane, noise=rms, swell=noise.swell, independent_rate=min(lane.independent_rate, 2 * width_hz))
-        for lane, rms, width_hz in zip(
-            split.lanes, split.noise_in_lanes(noise), _noise_widths_hz(sound, split), strict=True
-        )
+        replace(lane.under(noise), independent_rate=min(lane.independent_rate, 2 * noise.width_hz))
+        for lane, noise in zip(split.lanes, noises, strict=True)
     ]
     speech = Speech.of(sound.signal, lanes, settings.timescale, work)
     return _Detected(find_syllables(speech, settings.least_probability or _LEAST_PROBABILITY, work), speech.bands, {})
 
 
-def _noise_widths_hz(sound: Sound, split: Banded) -> list[float]:
-    """Of each band that holds steady noise. Two neighbours may hold the same noise, so each is given half."""
-    blocks = (lane.power.blocks(_WANDER_SEGMENT_S) for lane in split.lanes)
-    powers = np.sort(sum(block.variance + block.mean**2 for block in blocks))
-    powers = powers[powers > _EDITED * powers[-1]]
-    if len(powers) and powers[-1 - len(powers) // 10] > _UNSTEADY * powers[len(powers) // 10]:
-        return [math.inf] * len(split.lanes)
-    start, stop = unpadded(sound.edits.spans, sound.signal.frames)
-    middle, reach = (start + stop) // 2, round(_WANDER_S / 2 * sound.signal.rate)
-    pieces = split.phases(max(middle - reach, start), min(middle + reach, stop))
-    wanders = (measure_wander([piece.analytic], piece.rate, _WANDER_SEGMENT_S) for piece in pieces)
-    return [wander.width_hz / 2 if wander and wander.is_stationary else math.inf for wander in wanders]
-
-
 def _notes(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> _Detected:
     drift_hz, bank = drift_hz_of(settings, signal.rate), filterbank(settings, signal.rate)
     sound = separate(signal, drift_hz, work)
-    noise = given_noise(noise_source, settings.noise, signal.rate, drift_hz, work)
+    noise = noise_of(sound, settings.noise, noise_source, work, with_hum=True)
     given_s = settings.timescale / _RESOLUTIONS_PER_TIMESCALE if isinstance(settings.timescale, float) else None
-    in_silence = not noise and contrasts.stands_in_silence(sound, given_s or USUAL_RESOLUTION_S)
     heard = band_of(sound.signal, bank, 0) if bank else sound.signal
-    weighting = weighting_for(
-        heard if in_silence else heard.without(sound.edits.spans),
-        noise,
-        in_silence,
-        (lambda hertz: bank.response(0, hertz)) if bank else np.ones_like,
-        given_s,
-    )
+    passband = (lambda hertz: bank.response(0, hertz)) if bank else np.ones_like
+    weighting = weighting_for(heard.without(sound.edits.spans), noise, passband, given_s)
 
     whitened, grid = weighting.whitened(heard), grid_for(signal, weighting.resolution_s, NODES_PER_RESOLUTION)
-    power, count = pool_signal(whitened, grid, work, "filtering"), weighting.width_hz * grid.step_s
-    if noise or in_silence:
-        contrast = contrasts.over_known_background(power, count)
-    else:
-        contrast = contrasts.over_tracked_background(power, count, sound.edits.spans)
+    in_whitened, in_weighed = noise.through(
+        [(noise.hertz, passband(noise.hertz) * gain) for gain in weighting.gains_at(noise.hertz)], work
+    )
+    contrast = Contrast.of(
+        pool_signal(whitened, grid, work, "filtering"), in_whitened, weighting.width_hz, sound.edits.spans
+    )
     notes = find_notes(whitened, contrast, settings.shortest, settings.shortest_gap, work)
 
     model = Model(timescales=(Timescale(_RESOLUTIONS_PER_TIMESCALE * weighting.resolution_s),))
-    lane = replace(Lane.of(weighting.weighed(heard), grid, work), noise=weighting.noise_rms)
+    lane = Lane.of(weighting.weighed(heard), grid, work).under(in_weighed)
     fit = fit_level(lane, model.levels(signal.rate)[0], model, Solver(Laplace(), work, intervals=False))
     facts = {name: value for name, value in notes._asdict().items() if name != "spans"}
     return _Detected(notes.spans, [fit.envelopes], facts)

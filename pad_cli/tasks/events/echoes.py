@@ -3,7 +3,7 @@
 import numpy as np
 
 from pad_cli.numerics.peaks import joined, runs
-from pad_cli.numerics.running import running_mean, running_range
+from pad_cli.numerics.running import running_highest, running_mean
 from pad_cli.tasks.events.columns import batches
 from pad_cli.tasks.events.contrast import Contrast
 
@@ -57,7 +57,7 @@ def without_echoes(contrast: Contrast, notes: np.ndarray, depth_db: float, usual
     parts = [np.empty((0, 2), np.int64)]
     for start, stop in notes.tolist():
         decibels, own = contrast.decibels(start - usual_nodes, stop + usual_nodes), slice(usual_nodes, -usual_nodes)
-        level = running_range(running_mean(decibels, _LEVEL_NODES), usual_nodes).highest
+        level = running_highest(running_mean(decibels, _LEVEL_NODES), usual_nodes)
         found = runs((decibels > level - depth_db)[own])
         longest = np.diff(found).max(initial=0)
         parts.append(start + joined(found, found[1:, 0] - found[:-1, 1] < _DIP_SHARE * longest))

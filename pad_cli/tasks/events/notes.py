@@ -16,7 +16,7 @@ from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, Spans, batches
-from pad_cli.tasks.events.contrast import Contrast
+from pad_cli.tasks.events.contrast import GROUP_NODES, Contrast
 from pad_cli.tasks.events.echoes import echo_depth_db, parted_at_dips, without_echoes
 
 NODES_PER_RESOLUTION = 4
@@ -73,7 +73,7 @@ def find_notes(
     found = joined(found, (found[1:, 0] - found[:-1, 1]) * step_s <= shortest_gap_s)
     probability = _probabilities(_evidence(contrast, found), contrast.power.grid.nodes)
     start_s, end_s = _to_the_sample(whitened, found, contrast.power.grid.hop, work).T / whitened.rate
-    kept = (end_s - start_s >= shortest_s) & (end_s > start_s)
+    kept = (end_s - start_s >= shortest_s) & (end_s > start_s) & (contrast.power.grid.nodes > GROUP_NODES)
     return Notes(Spans(start_s, end_s, probability).chosen(kept), shortest_s, shortest_gap_s, depth_db)
 
 

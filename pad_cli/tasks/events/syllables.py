@@ -15,7 +15,7 @@ from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Window, fit_windows
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.peaks import between_nodes, highest_in, last_above, local_maxima, prominences
-from pad_cli.numerics.running import opening, running_mean, running_range
+from pad_cli.numerics.running import opening, running_lowest, running_mean
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.sound.power import PARTLY_PRESENT
@@ -147,7 +147,7 @@ def _peaks(speech: Speech, core: Span) -> _Peaks:
     # A triangle averages over 1.5 of its half-widths.
     averaged_s = 1.5 * np.hypot(_VOWEL_S, _HALF_WIDTH * speech.bands[0].timescales_s[0])
     counts = np.array([[lane.independent_rate / 2 * averaged_s] for lane in speech.lanes])
-    steady = running_range(power, reach).lowest[:, peaks] * np.exp(_LOWEST_RIPPLE / np.sqrt(counts))
+    steady = running_lowest(power, reach)[:, peaks] * np.exp(_LOWEST_RIPPLE / np.sqrt(counts))
     ratios = (power[:, peaks] / np.maximum(steady, noise[:, peaks])).clip(1)
     evidence = (counts * (ratios - 1 - np.log(ratios))).sum(axis=0) - _EVEN_EVIDENCE
     return _Peaks(start + between_nodes(adapted, peaks), prominences(adapted, peaks, reach), loudness[peaks], evidence)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.background.noise import Noise
-from pad_cli.numerics.running import running_mean
 from pad_cli.numerics.signals import Signal, spread
-from pad_cli.numerics.spectrogram import fast_size, hann, periodograms
+from pad_cli.numerics.spectrogram import expected_periodogram, fast_size, hann, periodograms
 from pad_cli.sound.filtering import transform
 
 # Birds' notes and the gaps between them are told apart at 4 ms. A lower sound needs some cycles to have a level at
@@ -18,8 +17,6 @@ from pad_cli.sound.filtering import transform
 USUAL_RESOLUTION_S, _LEAST_CYCLES, _MOST_CYCLES = 0.004, 4, 48
 _LEAST_FRAME = 16
 _EXCERPT_SAMPLES, _EXCERPTS = 1 << 17, 16
-# The pauses are the quietest twentieth of the frames, and all that are about as quiet.
-_QUIET_SHARE, _AS_QUIET, _QUIET_FRAMES = 0.05, 1.3, 6
 # Over so many frames, a bin of noise seldom passes this many times its mean, and on average by less than the last.
 _STRETCH_FRAMES, _CHANCE_RATIO, _CHANCE_EXCESS = 16, 2.0, 0.01
 # However loud a frame is, it counts as this many times the background, so that one crash does not choose the bins.
@@ -48,34 +45,32 @@ class Weighting(NamedTuple):
         """Of flat noise whose power wanders as much as the whitened background's would, if that is Gaussian."""
         return float(self.weights.sum() ** 2 / (self.weights**2).sum() * self.rate / 2 / len(self.weights))
 
-    @property
-    def noise_rms(self) -> float:
-        """Of the background, in what `weighed` gives."""
-        return math.sqrt(np.mean(self.weights * self.background))
-
     def weighed(self, signal: Signal) -> Signal:
         return _filtered(signal, np.sqrt(self.weights))
 
     def whitened(self, signal: Signal) -> Signal:
         """Weighed, and with a background of about unit power. This is Eckart's filter, the best for detection."""
-        return _filtered(signal, np.sqrt(self.weights / self.background / self.weights.mean()))
+        return _filtered(signal, self._whitening)
+
+    def gains_at(self, hertz: np.ndarray) -> list[np.ndarray]:
+        """Of `whitened` and of `weighed`."""
+        turns = np.exp(-2j * np.pi * np.outer(hertz / self.rate, np.arange(2 * len(self.weights) - 2)))
+        return [np.abs(np.einsum("ft,t->f", turns, _taps(gains))) for gains in (self._whitening, np.sqrt(self.weights))]
+
+    @property
+    def _whitening(self) -> np.ndarray:
+        return np.sqrt(self.weights / self.background / self.weights.mean())
 
 
-def weighting_for(
-    signal: Signal, noise: Noise | None, in_silence: bool, passband: Passband, resolution_s: float | None
-) -> Weighting:
-    """The background is `noise` if that is known, next to nothing if the sound is `in_silence`, and else its pauses."""
+def weighting_for(signal: Signal, noise: Noise, passband: Passband, resolution_s: float | None) -> Weighting:
     found_s = resolution_s or USUAL_RESOLUTION_S
     for _ in range(3):
         size = 2 * fast_size(max(math.ceil(found_s * signal.rate), _LEAST_FRAME) // 2)
         hertz, frames = np.fft.rfftfreq(size, 1 / signal.rate), _frames(signal, size)
         passed = np.maximum(passband(hertz), passband(hertz + hertz[1] / 2)) ** 2
         passed = passed if passed.any() else np.ones_like(hertz)
-        least = _SILENCE * max(frames.mean(), 1e-100)
-        if noise:
-            background = np.interp(hertz, noise.hertz, noise.density) * signal.rate / 2 + 1e-6 * least
-        else:
-            background = np.full(len(hertz), least) if in_silence else _pauses(frames + 1e-6 * least, passed)
+        least = _SILENCE * max(frames.mean(), 1e-50)
+        background = np.maximum(expected_periodogram(noise.mean_spectrum, hann(size)) * passed, least)
         background = np.maximum(background, _EMPTY * np.median(background[passed > 0]))
         weighting = Weighting(size / signal.rate, background, _weights(frames / background, passed), signal.rate)
         strength = _excess(frames / background) * passed
@@ -115,22 +110,14 @@ def _weights(ratios: np.ndarray, passed: np.ndarray) -> np.ndarray:
     return passed * ((excess / (_WHOLE_WEIGHT_SHARE * excess.max())).clip(_LEAST_WEIGHT, 1) if excess.any() else 1)
 
 
-def _pauses(frames: np.ndarray, passed: np.ndarray) -> np.ndarray:
-    """Their mean spectrum. Each round knows better where the notes lie, and so finds fainter ones to leave out."""
-    # Noise has these quantiles at three quarters and at a ninth of its mean. A trill leaves only single frames quiet.
-    background = np.minimum(
-        np.quantile(_stretches(frames), 0.16, axis=0) / 0.75, 9 * np.quantile(frames, 0.105, axis=0)
-    )
-    for _ in range(2):
-        level = running_mean(frames @ (_weights(frames / background, passed) / background), _QUIET_FRAMES)
-        background = frames[level <= _AS_QUIET * np.quantile(level, _QUIET_SHARE)].mean(axis=0)
-    return background
+def _taps(gains: np.ndarray) -> np.ndarray:
+    reach = len(gains) - 1
+    return np.roll(np.fft.irfft(gains), reach) * np.hanning(2 * reach + 1)[:-1]
 
 
 def _filtered(signal: Signal, gains: np.ndarray) -> Signal:
     """With no delay. The filter is as short as a frame, so it blurs no edge by more."""
-    reach = len(gains) - 1
-    taps = np.roll(np.fft.irfft(gains), reach) * np.hanning(2 * reach + 1)[:-1]
+    reach, taps = len(gains) - 1, _taps(gains)
 
     def fetch(start: int, stop: int) -> np.ndarray:
         spectrum, size, lead = transform(signal, start, stop, 4 * reach)

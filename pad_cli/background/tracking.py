@@ -1,0 +1,234 @@
+"""The noise N(t, f) under a stretch of a spectrogram P(t, f).
+
+    N(t, f) = S(f) · 10^((g(t) + h(t, f)) / 10)
+
+S is a fine, fixed spectrum, hum and all. g is a level that all bands share, and h is each band's departure from it.
+Both walk on a grid of whole decibels, where they may drift or jump. In a band, let r = log mean(P / N). It holds
+
+    noise alone        a(r) = Gamma(e^r; shape k, mean 1) · e^r
+    or something else  b(r) = _SOUND · (logistic(1.7 √k · r) + _HOLE)
+
+which is a sound of any strength over the noise or, rarely, a hole under it. Each round finds the posterior mean of g
+and then of h under (a + b)^_WORTH. The weights a / (a + b) then renew S, much as in EM.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from pad_cli.numerics.running import opening, running_mean, running_range
+from pad_cli.numerics.walks import expected_states, summed_rows
+
+# Band j ends at bin _BAND_GROWTH · j², so that bands are the same at any sample rate: 24 up to 8 kHz.
+_BAND_GROWTH = 0.446
+# So many neighbouring bins of a frame are worth one independent one. It would be 1.2 in Gaussian noise.
+_BINS_PER_DEGREE = 1.8
+# The density of a sound's r, which spreads over some 30 dB.
+_SOUND = 0.15
+# A hole's, as a share of that. Without it, one lost packet would pull the level down.
+_HOLE = 1e-3
+# Neighbouring cells are not independent, nor is a sound's strength in them.
+_WORTH = 0.35
+# The weight of a level's moving by 1 dB in a frame. It then follows gusts of 15 dB a second.
+_DRIFT = 0.3
+# The same for h.
+_BAND_DRIFT = 0.1
+# The weight of its jumping, which takes about a tenth of a second of clear evidence.
+_JUMP = 1e-11
+# Across an edit or a gap, any level is about as likely as the last.
+_JUMP_AT_A_CUT = 0.01
+# h is judged once in so many frames, and by the bands to either side too, for it has little evidence to go on.
+_BAND_FRAMES = 4
+# Where a level varied by less than this in the round before, the noise is steady, and its drift is lowered to match.
+_CALM_DB = 1.5
+# How far h reaches, and how far g reaches beyond the frames' own levels.
+_BAND_REACH_DB, _SLACK_DB = 20, 10
+# No level is further from S than this, which spans all that a recording holds.
+_REACH_DB = 90
+# S starts from this share of each band's frames, the quietest.
+_QUIET_SHARE = 0.05
+# More rounds gained nothing.
+_ROUNDS = 2
+# A cell teaches S if those around it are noise too: its weight is times their mean's to this power.
+_AGREEMENT = 4
+# Half-widths of those surroundings.
+_AROUND_FRAMES, _AROUND_BANDS = 2, 12
+# A rise that does not last for so many frames each way, or a second, is a sound, even one of the noise's colour.
+_LASTING_FRAMES = 32
+# Unless it climbs by no more than this in a frame, as a gust does.
+_GUST_DB = 1.0
+# The noise's own unevenness is measured in this share of the frames, the quietest.
+_PAUSE_SHARE = 0.25
+# For three frames of a pause, the median band is this near to the noise, and their sum is under so many times its own.
+_PAUSE_DB, _PAUSE_TOTAL = 1.5, 2.0
+# Far below any noise, relative to the mean, yet its logarithm is finite.
+_LEAST_POWER = 1e-14
+# A band stands out only if it also has this share of all the noise's power. Less may be leakage, which flickers.
+_LEAKAGE = 0.01
+
+_NEPERS = np.float32(math.log(10) / 10)
+_TABLE_REACH_DB = 2 * _REACH_DB + _BAND_REACH_DB
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Groups of a spectrum's bins, narrow at the bottom and wide at the top."""
+
+    bins: int
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        edges = np.round(_BAND_GROWTH * np.arange(round(math.sqrt(self.bins / _BAND_GROWTH))) ** 2).astype(int)
+        return np.unique([*edges, self.bins])
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        return np.diff(self.edges)
+
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """k, of each band's mean power in noise."""
+        return (1 + self.widths / _BINS_PER_DEGREE).astype(np.float32)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """As (bands, bins): straight lines between the bands' middles."""
+        middles = self.edges[:-1] + (self.widths - 1) / 2
+        return np.array([np.interp(np.arange(self.bins), middles, row) for row in np.eye(len(middles))], np.float32)
+
+    @cached_property
+    def log_likelihoods(self) -> np.ndarray:
+        """_WORTH · log(a + b), as (bands, decibels), from the highest power over the noise down."""
+        decibels = np.arange(_TABLE_REACH_DB, -_TABLE_REACH_DB - 1, -1, dtype=np.float32)[:, None]
+        return np.ascontiguousarray(_WORTH * np.log(np.add(*self.likelihoods(decibels))).T, np.float32)
+
+    def likelihoods(self, decibels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """a and b, for power so far over the noise."""
+        r, k = (decibels * _NEPERS).clip(-30, 8), self.shapes
+        alone = np.exp((k * (r - np.exp(r)) + (k * np.log(k) - special.gammaln(k))).clip(-60))
+        return alone, _SOUND * (special.expit(1.7 * np.sqrt(k) * r) + _HOLE)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.edges[:-1], axis=-1)
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        return self.sums(values) / self.widths.astype(np.float32)
+
+    def at_bins(self, values: np.ndarray) -> np.ndarray:
+        """From (..., bands) to (..., bins). Not by BLAS, whose own threads would fight the workspace's."""
+        return np.einsum("...b,bf->...f", values, self.spread)
+
+
+bands_of = functools.lru_cache(8)(Bands)
+
+
+class Tracked(NamedTuple):
+    """N = spectrum × the `levels` of the bands, which are (frames, bands).
+
+    Attributes:
+        unevenness_db: How far the noise itself strays from N, beyond what Gaussian noise does.
+        standing_db: The most that anything stands over the noise, where that is given all the rises that it explains.
+        paused: Whether each frame lies in a pause.
+    """
+
+    spectrum: np.ndarray
+    levels: np.ndarray
+    unevenness_db: float
+    standing_db: float
+    paused: np.ndarray
+
+
+def track(power: np.ndarray, cuts: np.ndarray) -> Tracked:
+    """`power` is (frames, bins), in a unit near its mean. `cuts` marks the frames that follow missing ones."""
+    bands, power = bands_of(power.shape[1]), power + np.float32(_LEAST_POWER)
+    pooled = bands.means(power)
+    loudness = running_mean(np.log(running_mean(pooled, 2, axis=0)), 3)
+    quiet = loudness <= np.partition(loudness, rank := int(_QUIET_SHARE * len(power)), axis=0)[rank]
+    spectrum = _weighted_sums(power, quiet, bands) / np.repeat(quiet.sum(axis=0, dtype=np.float32), bands.widths)
+
+    shared_drift, band_drift, jumps = _DRIFT, _BAND_DRIFT, np.where(cuts, _JUMP_AT_A_CUT, _JUMP)
+    for _ in range(_ROUNDS):
+        observed = np.log(bands.means(power / spectrum)) / _NEPERS
+        shared = _shared_level(observed, bands, shared_drift, jumps)
+        own = _own_levels(observed - shared, bands, band_drift)
+        shared_drift = _DRIFT * min(float(_variance(shared)[0]) / _CALM_DB**2, 1)
+        band_drift = _BAND_DRIFT * min(float(np.median(_variance(own))) / _CALM_DB**2, 1)
+        free = shared + own
+        decibels = _without_brief_rises(free)
+
+        alone, other = bands.likelihoods(observed - decibels)
+        weights = alone / (alone + other)
+        around = running_mean(running_mean(weights, _AROUND_FRAMES, axis=0), _AROUND_BANDS)
+        weights *= around**_AGREEMENT
+        # The last spectrum counts as one frame, for a band that is never noise alone.
+        levels, counts = np.exp(decibels * _NEPERS), np.repeat(weights.sum(axis=0) + 1, bands.widths)
+        fitted = (_weighted_sums(power, weights / levels, bands) + spectrum) / counts
+        # The next round starts with h's mean in S.
+        spectrum = fitted * np.repeat(
+            np.exp((weights * own).sum(axis=0) / (weights.sum(axis=0) + 1) * _NEPERS), bands.widths
+        )
+
+    explained = np.exp(free * _NEPERS) * bands.sums(fitted)
+    standing = running_mean(
+        pooled * bands.widths / (explained + _LEAKAGE * explained.sum(axis=1, keepdims=True)), 2, axis=0
+    )
+    totals = power.sum(axis=1) / (levels * bands.sums(fitted)).sum(axis=1)
+    unevenness_db = _unevenness_db(observed - decibels, bands)
+    return Tracked(fitted, levels, unevenness_db, 10 * math.log10(standing.max()), _paused(observed - decibels, totals))
+
+
+def _paused(residuals_db: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """`totals` is each frame's whole power over the noise's."""
+    middles = np.sort(residuals_db, axis=1)[:, residuals_db.shape[1] // 2]
+    return running_range((np.abs(middles) < _PAUSE_DB) & (totals < _PAUSE_TOTAL), 1).lowest > 0
+
+
+def _without_brief_rises(decibels: np.ndarray) -> np.ndarray:
+    ramp = _GUST_DB * np.arange(len(decibels), dtype=np.float32)[:, None]
+    climbing = np.minimum.accumulate(decibels - ramp) + ramp
+    sinking = np.minimum.accumulate((decibels + ramp)[::-1])[::-1] - ramp
+    return np.maximum(opening(decibels.T, _LASTING_FRAMES).T, np.minimum(climbing, sinking), dtype=np.float32)
+
+
+def _unevenness_db(residuals: np.ndarray, bands: Bands) -> float:
+    """In the median band, how much more the pauses vary than Gaussian noise would, as a standard deviation."""
+    loudness = running_mean(residuals.clip(0).mean(axis=1), 2)
+    pauses = residuals[np.argsort(loudness)[: max(int(_PAUSE_SHARE * len(residuals)), 2)]]
+    gaussian = special.polygamma(1, bands.shapes) / _NEPERS**2
+    return math.sqrt(max(float(np.median(_variance(pauses) - gaussian)), 0))
+
+
+def _variance(values: np.ndarray) -> np.ndarray:
+    """Of each column, from its middle two thirds, so that a fade at either end does not count."""
+    ordered = np.sort(values, axis=0)
+    return ((ordered[-1 - len(values) // 6] - ordered[len(values) // 6]) / 2) ** 2
+
+
+def _weighted_sums(power: np.ndarray, weights: np.ndarray, bands: Bands) -> np.ndarray:
+    """Over the frames, of each bin, under its band's weights."""
+    return np.einsum("tf,tf->f", power, np.repeat(weights.astype(np.float32), bands.widths, axis=1))
+
+
+def _evidence(observed: np.ndarray, bands: Bands, levels_db: range, frames: int, jointly: bool) -> np.ndarray:
+    starts = _TABLE_REACH_DB + levels_db.start - np.rint(observed)
+    return summed_rows(bands.log_likelihoods, starts, len(levels_db), frames, jointly)
+
+
+def _shared_level(observed: np.ndarray, bands: Bands, drift: float, jumps: np.ndarray) -> np.ndarray:
+    """g, as (frames, 1)."""
+    middles = np.sort(observed, axis=1)[:, observed.shape[1] // 2].clip(-_REACH_DB, _REACH_DB)
+    levels_db = range(int(middles.min()) - _SLACK_DB, int(middles.max()) + _SLACK_DB + 1)
+    return levels_db.start + expected_states(_evidence(observed, bands, levels_db, 1, jointly=True), drift, jumps)
+
+
+def _own_levels(observed: np.ndarray, bands: Bands, drift: float) -> np.ndarray:
+    """h, as (frames, bands)."""
+    evidence = _evidence(observed, bands, range(-_BAND_REACH_DB, _BAND_REACH_DB + 1), _BAND_FRAMES, jointly=False)
+    evidence = 4 * running_mean(evidence, 2, axis=1)
+    states = expected_states(evidence, _BAND_FRAMES * drift, np.full(len(evidence), _JUMP))
+    return running_mean(np.repeat(states - _BAND_REACH_DB, _BAND_FRAMES, axis=0)[: len(observed)], _BAND_FRAMES, axis=0)
