@@ -27,7 +27,7 @@ def holds(lower, truth, upper):
 def best_filter(samples, truth):
     """The better of SLP and the low-passed Hilbert envelope, each at the cut-off and the gain that the truth picks."""
     scores = []
-    for method, timescale in itertools.product(("slp", "hilbert-lowpass"), np.geomspace(0.003, 0.2, 13)):
+    for method, timescale in itertools.product(("slp", "hilbert-lowpass"), np.geomspace(0.002, 0.5, 17)):
         envelope = pad_cli.demodulate(samples, RATE, method=method, timescale=timescale).envelope
         scores.append(snr_db(truth, envelope * (envelope @ truth) / (envelope @ envelope)))
     return max(scores)

@@ -6,7 +6,7 @@ from reference import RATE, coverage, narrow, notes, resonant, snr, times, tone
 from scipy import signal
 
 import pad_cli
-from pad_cli.background.wander import measure_wander
+from pad_cli.background.wander import wander_in
 
 
 def _auto(samples, preset=None, **options):
@@ -24,7 +24,7 @@ def test_the_floor_is_a_steady_sounds_wander_whatever_the_envelope(rng, width, d
     envelope = np.abs(signal.hilbert(steady))
     hertz, density = signal.welch(envelope / envelope.mean(), RATE, nperseg=RATE // 2)
     band = (hertz > 3) & (hertz < width / 3)
-    wander = measure_wander([signal.hilbert(steady * _swing(30, 4, depth))], RATE, 0.5)
+    wander = wander_in(signal.hilbert(steady * _swing(30, 4, depth)).reshape(60, -1), np.ones(60), RATE)
     assert wander.at(hertz[band]).mean() == pytest.approx(density[band].mean() / 2, rel=0.12)
 
 
@@ -106,3 +106,37 @@ def test_a_record_repeats_what_auto_chose(pad, rng):
     pad("demodulate", "notes.wav", "--timescale", "auto", "--write", "wav")
     pad("demodulate", "notes.wav", "--preset", "pad_out/notes.json", "-o", "again")
     assert snr(pad.wav("pad_out/notes.envelope.wav"), pad.wav("again/notes.envelope.wav")) > 60
+
+
+def _bursts(rng):
+    truth = np.hypot(0.2 * (np.abs(times(3) % 1.5 - 0.7) < 0.1), 5e-5)
+    return np.where(truth > 0.1, 2**0.5 * np.sin(2 * np.pi * 1210 * times(3)), rng.standard_normal(3 * RATE)), truth
+
+
+def _sweeps(rng):
+    into_s = times(1) % 0.08
+    truth = np.sin(np.pi * np.minimum(into_s / 0.006, 1)) ** 2 + 0.005
+    return 2**0.5 * np.sin(2 * np.pi * (6000 - 2e5 * into_s.clip(max=0.006)) * into_s), truth
+
+
+def _voice(pitch, seconds):
+    harmonics = np.arange(1, 3500 // pitch)[:, None]
+    wave = (np.cos(2 * np.pi * pitch * harmonics * times(seconds)) / harmonics).sum(axis=0)
+    return wave / wave.std()
+
+
+@pytest.mark.parametrize("make", [_bursts, _sweeps, lambda rng: (_voice(230, 2), _swing(2, 60))])
+def test_plain_modulation_is_followed(rng, make):
+    carrier, truth = make(rng)
+    assert snr(truth, _auto(truth * carrier).envelope) > 20
+
+
+@pytest.mark.parametrize("pitch", [45, 60, 70])
+def test_the_lull_between_a_low_voices_pulses_is_no_baseline(pitch):
+    envelope = pad_cli.demodulate(_voice(pitch, 2), RATE).envelope[RATE // 4 : -RATE // 4]
+    assert np.abs(envelope - 1).max() < 0.03
+
+
+def test_steady_noise_keeps_its_level_when_padded(rng):
+    envelope = _auto(np.pad(rng.standard_normal(3 * RATE), RATE)).envelope
+    assert np.abs(envelope[RATE + 80 : -RATE - 80] - 1).max() < 0.03 and envelope[: RATE - 80].max() < 0.01

@@ -71,6 +71,7 @@ def _envelope(**options):
 TRACKS = {
     "demodulate": ("speech", _envelope(), 0.3),
     "demodulate under noise": ("noisy speech", _envelope(noise="auto"), 2),
+    "auto on song": ("finch", _envelope(timescale="auto"), 1),
     "cascade": ("speech", lambda *sound: pad_cli.cascade(*sound).envelope, 0.3),
     "vocode": ("speech", lambda *sound: pad_cli.vocode(*sound, carrier="tone", band_range="100-6000"), 2),
     "denoise speech": ("noisy speech", _denoised, 2),

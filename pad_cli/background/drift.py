@@ -10,7 +10,7 @@ from pad_cli.errors import InputError
 from pad_cli.model.kernels import Matern
 from pad_cli.numerics.interpolation import upsample
 from pad_cli.numerics.pooling import Blocks
-from pad_cli.numerics.running import running_mean, tent
+from pad_cli.numerics.running import opening, running_mean, tent
 from pad_cli.numerics.signals import Grid, Signal, overlapping
 from pad_cli.numerics.smoother import Smoother
 from pad_cli.numerics.workspace import Span, Spool, Workspace, even_spans, spans
@@ -28,6 +28,8 @@ _MARGIN_NODES, _CORE_BLOCKS = 256, 8
 # A filter would smear a loud sound's slow part into the pause beside it. So a node that is far quieter than one
 # nearby counts for more, in inverse proportion to its power, as the model would have it.
 _LOUD_START, _LOUD_FALL_PER_NODE, _MOST_WEIGHT = 0.1, 0.7, 1e4
+# The lull between a low voice's pulses is no pause, and its samples are no baseline. This bridges it down to 40 Hz.
+_PERIOD_REACH_NODES = 3
 # A baseline is left in the carrier if it would move the envelope by less than this, as an RMS over any 2,500 nodes,
 # which is ten seconds. On recorded speech, 19 moments in 20 then move by about 1 dB or less. The envelope is taken
 # here as a mean over a few nodes.
@@ -100,8 +102,9 @@ def fit_drift(power: Power, held: Edits, offset: float, cutoff_hz: float, work: 
         start, stop = max(core[0] - _MARGIN_NODES, -1), min(core[1] + _MARGIN_NODES, grid.nodes + 2)
         coverage, mean, variance = power.moments.read(start, stop).T.copy()
         coverage[: max(-start, 0)] = coverage[grid.nodes - start :] = 0
-        louder = _LOUD_START * tent(variance, _LOUD_FALL_PER_NODE)
-        weight = coverage**2 * np.maximum(louder / np.maximum(variance, louder / _MOST_WEIGHT + 1e-300), 1)
+        level = -opening(-variance, _PERIOD_REACH_NODES)
+        louder = _LOUD_START * tent(level, _LOUD_FALL_PER_NODE)
+        weight = coverage**2 * np.maximum(louder / np.maximum(level, louder / _MOST_WEIGHT + 1e-300), 1)
         return Moments(coverage, mean - offset, variance), weight, slice(core[0] - start, core[1] - start)
 
     def might_matter(core: Span) -> bool:

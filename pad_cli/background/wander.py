@@ -1,109 +1,77 @@
-"""How much a steady sound would wander: the floor that modulation must stand clear of.
+"""How much a sound's envelope would wander if it were not modulated at all.
 
-Gaussian noise with the correlation ρ(τ) has a power whose correlation is |ρ(τ)|². Here ρ is read from the sound's phase
-alone, which no envelope can change. So modulation never raises its own floor, and a tone has none.
+Gaussian noise with the correlation ρ(τ) has an envelope whose covariance is about |ρ(τ)|² / 4. Here ρ is read from the
+sound's phase alone, which no envelope can change. So modulation never raises its own floor, and a tone has none. Each
+frame is measured by itself and counts by its power, so neither a melody nor the hum in its pauses is taken for noise.
 """
 
 import functools
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, special
 
-from pad_cli.numerics.running import running_mean
-from pad_cli.numerics.signals import smooth_number
-from pad_cli.numerics.spectrogram import framed, hann, periodograms, power_of, taper_correlation
+from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.spectrogram import fast_size, hann, periodograms, power_of
+from pad_cli.sound.filtering import analytic_frames
+from pad_cli.sound.power import Power
 
-_LEAST_SEGMENTS = 4
-_TAIL_SHARE = 0.02
-# The mean square of one segment's spectrum is twice that of the mean spectrum for steady noise, and more for notes.
-_MOST_PEAKEDNESS = 2.6
-# Pitch is looked for from here up, as a rise of this many times in the wander of single segments.
-LOWEST_PITCH_HZ, _HIGHEST_PITCH_HZ, _PITCH_RISE = 60.0, 500.0, 1.7
-# Below this share of its value at 0 Hz, that wander is rounding and leakage.
-_LEAST_PITCH_SHARE = 1e-3
+# Within this many bins of 0 Hz even a tone seems to wander, by the taper's leakage. The wander is taken as flat there.
+RESOLVED_BINS = 4
+_LEAST_FRAME = 4 * RESOLVED_BINS
 
 
 class Wander(NamedTuple):
-    """`density` is the two-sided spectrum of steady Gaussian noise's log-envelope, per hertz.
-
-    That is 1 / (2 · rate) for white noise. A voiced sound's wander is least at `valley_hz`, and rises to its pitch.
-    `carrier_hz` is the frequency that the sound is most often at. Speech and melodies are not stationary.
-    """
+    """`density` is the two-sided spectrum of the envelope over its mean, per hertz: 1 / (2 · rate) for white noise."""
 
     hertz: np.ndarray
     density: np.ndarray
-    carrier_hz: float
-    is_stationary: bool
-    valley_hz: float | None = None
 
     def at(self, hertz: np.ndarray) -> np.ndarray:
         return np.interp(hertz, self.hertz, self.density)
 
-    @property
-    def width_hz(self) -> float:
-        """That of flat noise which wanders as much."""
-        return 1 / (4 * self.density[0])
+    def between(self, edges_hz: np.ndarray) -> np.ndarray:
+        """The variance between each two."""
+        integral = np.append(0, np.cumsum(self.density[1:] + self.density[:-1])) * self.hertz[1]
+        return np.diff(np.interp(edges_hz, self.hertz, integral))
 
 
-def measure_wander(
-    pieces: Iterable[np.ndarray], rate: float, segment_s: float, without_tones: bool = False
-) -> Wander | None:
-    """From pieces of an analytic signal at `rate`, with NaN where it is missing. None if too little is there.
+def wander_in(frames: np.ndarray, weights: np.ndarray, rate: float, with_ripple: bool = False) -> Wander | None:
+    """From frames of an analytic signal, with NaN where it is missing. None if none is whole.
 
-    A tone looks like noise as narrow as the segments resolve, unless what keeps its phase throughout is left out.
+    A real signal's power also ripples at twice its frequency, which an envelope that is fast enough follows.
     """
-    pieces = list(pieces)
-    size = 2 * smooth_number(min(segment_s * rate, sum(map(len, pieces)) / _LEAST_SEGMENTS, *map(len, pieces)) / 2)
-    if size < 8:
+    magnitudes, size = np.abs(frames), frames.shape[1]
+    whole = (magnitudes.sum(axis=1) > 0) & (weights > 0)
+    if size < _LEAST_FRAME or not whole.any():
         return None
-    segments = np.concatenate([framed(piece, size) for piece in pieces])
-    magnitudes = np.abs(segments)
-    whole = (magnitudes > 0).all(axis=1)
-    if not whole.any():
-        return None
-    powers = periodograms(segments[whole] / magnitudes[whole], hann(size).astype(magnitudes.dtype))
-    mean = powers.mean(axis=0, dtype=np.float64)
-    phase = np.abs(np.fft.ifft(mean))
-    hertz = np.fft.rfftfreq(size, 1 / rate)
-    covariance = _without_tones(phase / phase[0]) if without_tones else _envelope_covariance(phase / phase[0])
-    density = np.fft.rfft(covariance).real / rate
-    stationary = bool(np.mean(np.square(powers, dtype=np.float64)) < _MOST_PEAKEDNESS * np.mean(mean**2))
-    carrier_hz, valley_hz = mean.argmax() * rate / size, _valley_hz(powers, hertz)
-    # Sudden fades give it a tail, too faint to be measured. The width is 1 / (4 · density[0]).
-    tail = _TAIL_SHARE * abs(density[0]) / (1 + (4 * density[0] * hertz) ** 4)
-    return Wander(hertz, np.maximum(density, tail), carrier_hz, stationary, valley_hz)
+    phases = frames[whole] / np.maximum(magnitudes[whole], np.finfo(magnitudes.dtype).tiny)
+    correlations = fft.rfft(periodograms(phases, hann(size).astype(magnitudes.dtype)))
+    squares = power_of(correlations)
+    table = _rice_table()
+    covariances = table[np.rint(squares / squares[:, :1] * (len(table) - 1)).astype(int)] / squares[:, :1]
+    covariances *= 2 * correlations.real**2 if with_ripple else squares
+    density = size * fft.irfft(np.average(covariances, axis=0, weights=weights[whole]), size)[: size // 2 + 1] / rate
+    density[:RESOLVED_BINS] = density[RESOLVED_BINS]
+    return Wander(np.fft.rfftfreq(size, 1 / rate), density.clip(0))
 
 
-def _envelope_covariance(phase: np.ndarray) -> np.ndarray:
-    """That of Gaussian noise's envelope over its mean, from the correlation of its phase.
-
-    The two are F(−½, −½; 1; ρ²) − 1 and (π/4) ρ F(½, ½; 2; ρ²), with F the hypergeometric series (Rice 1944).
-    """
-    return np.interp(phase, *_rice_table())
+def wander_of(signal: Signal, power: Power, size: int, count: int) -> Wander | None:
+    """Of a real signal, from at most `count` frames of about `size` samples. `power` is its own, on any grid."""
+    size = fast_size(max(min(size, signal.frames // 2), 1))
+    excerpts, weights = power.loud_excerpts(size // 2, count)
+    starts = (np.sum(excerpts, axis=1) // 2 - size // 2).clip(0, max(signal.frames - size, 0))
+    frames = analytic_frames(np.array([signal.read(start, start + size) for start in starts.tolist()]))
+    return wander_in(frames, weights, signal.rate, with_ripple=True)
 
 
 @functools.cache
-def _rice_table() -> tuple[np.ndarray, np.ndarray]:
-    rho = np.sin(np.linspace(0, np.pi / 2, 129))
-    return np.pi / 4 * rho * special.hyp2f1(0.5, 0.5, 2, rho**2), special.hyp2f1(-0.5, -0.5, 1, rho**2) - 1
+def _rice_table() -> np.ndarray:
+    """The envelope's covariance over the square of the phase's correlation, at even steps of that square.
 
-
-def _without_tones(phase: np.ndarray) -> np.ndarray:
-    """The covariance less what it still is at long lags, where the taper's own fall is undone."""
-    size = len(phase)
-    taper, lag = taper_correlation(hann(size), size), np.minimum(np.arange(size), size - np.arange(size))
-    covariance = _envelope_covariance(phase * taper[0] / taper)
-    lasting = covariance[(lag >= size // 6) & (lag <= size // 4)].mean()
-    return (covariance - lasting) * np.cos(np.pi / 2 * np.minimum(lag / (size / 4), 1) ** 4) ** 2
-
-
-def _valley_hz(powers: np.ndarray, hertz: np.ndarray) -> float | None:
-    """Harmonics make a segment's spectrum correlate with itself a pitch away. A trill does not."""
-    local = fft.irfft(power_of(fft.rfft(powers)).sum(axis=0, dtype=np.float64))[: len(hertz)]
-    local = running_mean(local, 2) + _LEAST_PITCH_SHARE * local[0]
-    rises = (
-        (local > _PITCH_RISE * np.minimum.accumulate(local)) & (hertz > LOWEST_PITCH_HZ) & (hertz < _HIGHEST_PITCH_HZ)
-    )
-    return float(hertz[local[: rises.argmax()].argmin()]) if rises.any() else None
+    The two are F(−½, −½; 1; ρ²) − 1 and ((π/4) ρ F(½, ½; 2; ρ²))², with F the hypergeometric function (Rice 1944).
+    """
+    rho = np.sin(np.linspace(0.01, np.pi / 2, 129))
+    squares = (np.pi / 4 * rho * special.hyp2f1(0.5, 0.5, 2, rho**2)) ** 2
+    ratios = (special.hyp2f1(-0.5, -0.5, 1, rho**2) - 1) / squares
+    return np.interp(np.linspace(0, 1, 4096), squares, ratios).astype(np.float32)

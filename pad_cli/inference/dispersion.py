@@ -12,7 +12,7 @@ import numpy as np
 
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import Window
-from pad_cli.model.levels import Basis, Level
+from pad_cli.model.levels import Level
 from pad_cli.numerics.pooling import Blocks
 from pad_cli.numerics.running import running_sum
 from pad_cli.numerics.signals import Grid
@@ -61,9 +61,7 @@ def residual_power(score: np.ndarray, information: np.ndarray, level: Level, gri
 def _residual_gain(level: Level, width: int, hop: int, step_s: float) -> float:
     angle = np.linspace(0, min(np.pi, 4 * np.pi / width), 129)[1::2]
     passed = (np.sin(angle * width / 2) / np.sin(angle / 2)) ** 4 / width**2
-    # The fit leaves (1 − H)² of the wander. Modulation that follows a learned prior brings that up to 1 − H.
-    left = 1 / (1 + level.information * level.prior.spectrum(angle / step_s))
-    left = left if level.basis is Basis.LEARNED else left**2
+    left = 1 / (1 + level.information * level.prior.spectrum(angle / step_s)) ** 2  # (1 − H)² of the wander.
     return float(np.mean(passed * left * pooling_gain(angle, hop))) * min(1, 4 / width)
 
 

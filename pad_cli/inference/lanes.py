@@ -15,7 +15,7 @@ from pad_cli.numerics.spectrogram import fast_size
 from pad_cli.numerics.workspace import Spool, Workspace, spans
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.edges import Edges
-from pad_cli.sound.filtering import analytic_piece, band_signals, quadrature
+from pad_cli.sound.filtering import analytic_frames, band_signals, quadrature
 from pad_cli.sound.power import BLOCK_SAMPLES, Nodes, Power, pool_bands, pool_signal
 
 _PHASE_OVERSAMPLING = 3
@@ -144,7 +144,7 @@ class Broadband:
             self._quadrature = _stored(self._quadrature, self._signal, self._work).read
 
     def phases(self, start: int, stop: int) -> list[Piece]:
-        return [Piece(analytic_piece(self._signal.fetch(start, stop)), self._signal.rate)]
+        return [Piece(analytic_frames(self._signal.fetch(start, stop)[None])[0], self._signal.rate)]
 
     def magnitudes(self, grid: Grid, exponent: float) -> list[Power]:
         def fetch(start: int, stop: int) -> np.ndarray:

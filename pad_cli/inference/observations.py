@@ -10,7 +10,6 @@ from pad_cli.model.envelopes import Curves
 from pad_cli.model.factors import Energy
 from pad_cli.model.levels import Level
 from pad_cli.numerics.running import running_mean, running_sum, tent
-from pad_cli.numerics.signals import Grid
 from pad_cli.sound.power import MOSTLY_PRESENT, PARTLY_PRESENT, floor_under
 
 # Left to the prior, an envelope in a long gap swings wildly. So a gap counts as a small share of an observation of
@@ -22,7 +21,6 @@ _GAP_SD = 1.0
 # power in excess of the noise, and of at least this share of it.
 _ANCHOR_WEIGHT, _LEAST_EXCESS = 0.003, 0.002
 _LEAST_POWER_SHARE = _LEAST_WEIGHT = 1e-6
-_FADE_TIMESCALES = 1.25
 # Newton's method is quick from just above the solution. So it starts from the power, smoothed over this share of a
 # time-scale, with its peaks joined by slopes this steep.
 _START_SMOOTHING, _WIDEST_START_NODES, _START_SLOPE_DB = 1 / 3, 8, 50
@@ -64,8 +62,6 @@ def observe(lane: Lane, window: Window, level: Level) -> Observations:
         around = lane.power.across_gaps(window.start, window.stop, per_timescale, exponent)
         bridged = np.where(weight > least, mean, around)
         weight, power = np.maximum(weight, least), np.where(missing, bridged, raw)
-    if level.tonal:
-        weight = weight * _fade(grid, window, per_timescale)
     count = weight * (level.information * grid.step_s / exponent)
     data, anchor = Energy(count, count * bridged, exponent, noise), None
     if lane.noise:
@@ -87,13 +83,6 @@ def _rough(power: np.ndarray, exponent: float, per_timescale: float, breaks: np.
         beside = (breaks[:, None] + np.arange(2 - width, width)).clip(0, len(power) - 1)
         smoothed[beside] = power[beside]
     return np.log(tent(smoothed, 10 ** (-exponent / 20 * _START_SLOPE_DB / per_timescale), breaks)) / exponent
-
-
-def _fade(grid: Grid, window: Window, per_timescale: float) -> np.ndarray:
-    """A tonal carrier's only error is the part of a cycle cut off at each end. Fading the data removes it."""
-    index, last = np.arange(window.start, window.stop), (grid.frames - 1) / grid.hop
-    edge = np.minimum(index, last - index) / max(min(_FADE_TIMESCALES * per_timescale, last / 4), 1)
-    return np.sin(np.pi / 2 * edge.clip(1e-3, 1)) ** 2
 
 
 def _nearness(coverage: np.ndarray, per_timescale: float) -> np.ndarray:

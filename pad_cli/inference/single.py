@@ -102,6 +102,7 @@ def _fit_once(lane: Lane, level: Level, model: Model, solver: Solver) -> LevelFi
             curves, clean = curves.moved(correction), np.maximum(observations.power - noise, 0)
             curves = ringing.reaching_the_data(curves, clean, local.misfit, core, per_timescale, lane.exponent)
         curves = opened_under_noise(curves, noise[core]) if lane.noise else curves
+        curves = curves.widened(level.unseen_sd) if level.unseen_sd else curves
         curves = widened_in_gaps(curves, observations.coverage, core, [per_timescale])
         return curves._asdict(), report + Report(observed=observed, expected=expected)
 

@@ -8,21 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.inference.lanes import Lane
-from pad_cli.inference.single import LevelFit
 from pad_cli.learning import colour
-from pad_cli.model.envelopes import INTERVAL_SDS, Envelopes
+from pad_cli.learning.risk import Risk, risk_of, spectra_of_lane
+from pad_cli.model.envelopes import Envelopes
 from pad_cli.model.model import MaternCarrier, Model
-from pad_cli.numerics.signals import Signal, spread
+from pad_cli.numerics.running import running_mean
+from pad_cli.numerics.signals import spread
 from pad_cli.numerics.workspace import Workspace
 
-# The power of stationary Gaussian noise wanders as its spectrum says, before and after whitening. Harmonics with the
-# same spectrum are far steadier. After whitening, phonemes wander far more, and what is left of a pitch less.
-_LEAST_WANDER, _INNOVATION_WANDER = 0.4, (0.65, 2.0)
-# Whitening must pay. A tone's own power wanders less than that of any noise.
-_LEAST_GAIN = 1.2
-# The mean square of the difference between the two fits, in the white fit's standard deviations, is about 1 if
-# both measure the same modulation.
-_MOST_DISAGREEMENT = 3.0
+# Whitening must leave no more than this share of the wander.
+_WANDER_SHARE = 0.35
+# If both fits measure the same modulation, their mean square difference is the wander. It may be this many times that.
+_MOST_DISAGREEMENT = 1.85
+# They are compared no faster than this, for a fast fit wanders so much that anything would agree with it.
+_COMPARED_AT_S = 0.08
+# A triangle of half-width w has half gain at this over w.
+_TRIANGLE_HALF_GAIN = 0.44
 _MATERN_BINS = 1025
 
 
@@ -35,30 +36,36 @@ class Whitening(NamedTuple):
 
 
 def whiten(
-    lane: Lane, white: LevelFit, fit_mode: Callable[[Lane], LevelFit], given: np.ndarray | None, work: Workspace
+    lane: Lane, timescale_s: float, fit_mode: Callable[[Lane], Envelopes], given: np.ndarray | None, work: Workspace
 ) -> Whitening:
-    """Learn the filter from the `white` fit's carrier unless it is `given`, whiten, fit, and learn it once more."""
-    signal = lane.signal
+    """Learn the filter from a white fit's carrier unless it is `given`, whiten, fit, and learn it once more."""
 
-    def learn(envelopes: Envelopes) -> tuple[np.ndarray, np.ndarray]:
-        spectrum, samples = colour.carrier_spectrum(signal, envelopes)
-        return spectrum, colour.whitening_filter(spectrum, samples) if given is None else given
+    def learn(envelopes: Envelopes) -> np.ndarray:
+        return colour.whitening_filter(*colour.carrier_spectrum(lane.signal, envelopes)) if given is None else given
 
-    spectrum, taps = learn(white.envelopes)
-    if len(taps) == 1:
+    def risk(own: Lane) -> Risk:
+        return risk_of(spectra_of_lane(own, timescale_s / 2, work), 3)
+
+    white = fit_mode(lane)
+    if len(taps := learn(white)) == 1:
         return Whitening(lane, declined="its spectrum is flat")
-    coloured = fit_mode(_whitened(lane, white.envelopes, taps, work))
-    # As multiples of the dispersion of white noise at the sample rate.
-    before, after = white.dispersion * signal.rate / lane.independent_rate, coloured.dispersion
-    wander = before / _expected_dispersion(spectrum, white, signal)
-    innovation = after / _expected_dispersion(colour.filtered(spectrum, taps), coloured, signal)
-    noise_like = wander > _LEAST_WANDER and _INNOVATION_WANDER[0] < innovation < _INNOVATION_WANDER[1]
-    if white.level.tonal or not noise_like or _disagreement(white.envelopes, coloured.envelopes) > _MOST_DISAGREEMENT:
+    coloured = fit_mode(whitened := _whitened(lane, white, taps, work))
+    before, compared_at_s = risk(lane), max(timescale_s, _COMPARED_AT_S)
+    if _disagreement(white, coloured, compared_at_s) > _MOST_DISAGREEMENT * before.of_wander(compared_at_s):
         return Whitening(lane, declined="it is not stationary noise under one envelope, as speech and tones are not")
-    if before < _LEAST_GAIN * after:
+    if risk(whitened).of_wander(timescale_s) > _WANDER_SHARE * before.of_wander(timescale_s):
         return Whitening(lane, declined="whitening would not make the envelope more certain")
-    _, taps = learn(coloured.envelopes)
-    return Whitening(_whitened(lane, coloured.envelopes, taps, work), taps)
+    taps = learn(coloured)
+    return Whitening(_whitened(lane, coloured, taps, work), taps)
+
+
+def _disagreement(white: Envelopes, coloured: Envelopes, timescale_s: float) -> float:
+    """Their mean square difference in nepers. Weighted by power, a few loud moments would decide it."""
+    excerpts = [np.arange(*span) for span in spread(white.grid.nodes, 4096, 16)]
+    powers = np.array([np.hstack([fit.values_at(nodes) for nodes in excerpts]) for fit in (white, coloured)]) ** 2
+    half_width_s = _TRIANGLE_HALF_GAIN * math.sqrt(timescale_s**2 - min(white.timescales_s[0], timescale_s) ** 2)
+    one, other = np.sqrt(running_mean(powers, round(half_width_s / white.grid.step_s)))
+    return float(np.average(np.log(one / other) ** 2, weights=one))
 
 
 def _whitened(lane: Lane, envelopes: Envelopes, taps: np.ndarray, work: Workspace) -> Lane:
@@ -67,23 +74,6 @@ def _whitened(lane: Lane, envelopes: Envelopes, taps: np.ndarray, work: Workspac
         edits=lane.edits,
         log_gain=math.log(abs(taps[0])),
     )
-
-
-def _expected_dispersion(spectrum: np.ndarray, fit: LevelFit, signal: Signal) -> float:
-    """That of Gaussian noise with this spectrum, which is Σ ρ(k)² cos(ωk) at twice the cut-off."""
-    correlation = np.fft.irfft(spectrum)
-    cycles = np.fft.fftfreq(len(correlation), 1 / len(correlation)) * 2 / (fit.level.timescale_s * signal.rate)
-    return max(float(((correlation / correlation[0]) ** 2 * np.cos(2 * np.pi * cycles)).sum()), 1.0)
-
-
-def _disagreement(white: Envelopes, coloured: Envelopes) -> float:
-    scores = []
-    for start, stop in spread(white.grid.nodes, 4096, 16):
-        (centre,), (lower,) = white.logs(start, stop), white.logs(start, stop, "lower")
-        (other,) = coloured.logs_at(np.arange(start, stop) * (white.grid.hop / coloured.grid.hop))
-        difference = other + np.log(coloured.scale / white.scale) - centre
-        scores.append(INTERVAL_SDS * difference / np.maximum(centre - lower, 1e-9))
-    return float(np.mean(np.concatenate(scores) ** 2))
 
 
 def learn_matern(lane: Lane, white: Envelopes, model: Model) -> MaternCarrier:

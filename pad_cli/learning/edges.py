@@ -24,7 +24,7 @@ def with_edges(lane: Lane, level: Level, model: Model, work: Workspace) -> Lane:
     """Let the envelope jump at every candidate, keep the jumps that are far larger than their errors, and repeat."""
     lane = lane.on(grid_of(level, lane.signal))
     is_band = lane.independent_rate < lane.signal.rate
-    edges = candidate_edges(lane.signal, lane.power, level.information, _BAND_BLUR * is_band, level.tonal, work)
+    edges = candidate_edges(lane.signal, lane.power, level.information, _BAND_BLUR * is_band, work)
     settled = False
     for least in _LEAST_SCORES:
         if len(edges.samples) and not settled:

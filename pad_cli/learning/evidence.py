@@ -1,4 +1,4 @@
-"""Learning a level's prior and the dispersion from the signal, by Whittle's approximation to the evidence.
+"""Learning a prior by Whittle's approximation to the evidence: a paper's own, or that of a cascade's slower level.
 
 About a fitted log-envelope x, the likelihood is that of Gaussian observations x + (power · e^−κx − 1) / κ. Their
 spectrum is the prior's, over the floor of the carrier's own wander. Fitting that shape gives a new time-scale, a new
@@ -10,35 +10,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pad_cli.background.wander import LOWEST_PITCH_HZ, Wander, measure_wander
 from pad_cli.inference.dispersion import pooling_gain
 from pad_cli.inference.lanes import Lane
 from pad_cli.inference.map import ROUGHLY, find_mode
 from pad_cli.inference.observations import observe
 from pad_cli.inference.windows import Window
 from pad_cli.model.kernels import Matern
-from pad_cli.model.levels import Basis, Level, Timescale
+from pad_cli.model.levels import Basis, Choice, Level, Timescale
 from pad_cli.model.links import Link
 from pad_cli.model.posterior import Posterior
 from pad_cli.numerics.signals import spread
 from pad_cli.numerics.whittle import Sums, whittle_sums
 from pad_cli.numerics.workspace import Span, Workspace
-from pad_cli.sound.filtering import analytic_piece
 from pad_cli.sound.power import grid_for
 
+_MEASURE = "log_evidence"
 _ROUNDS = 5
 _EXCERPTS, _EXCERPT_TIMESCALES, _NODES_PER_TIMESCALE = 8, 128, 18
 _BINS_PER_OCTAVE, _CANDIDATES_PER_OCTAVE = 8, 8
-# The floor is read no further than this many times the cut-off, nor where the wander has fallen below this share.
-_BAND_CUTOFFS, _LEAST_WANDER_SHARE = 4.0, 0.1
-# The wander is measured in segments that part the harmonics of a low voice, from this many excerpts of 8 segments.
-_SEGMENT_S, _LEAST_SEGMENT_SAMPLES, _WANDER_EXCERPTS = 0.1, 64, 4
-# A sound whose phase is steadier than that of noise this many segment bins wide is a tone. So is one that wanders less
-# than this share of what its phase suggests, as a glide does.
-_LEAST_NOISE_BINS, _LEAST_NOISE_SHARE = 3.5, 0.4
-# Noise cannot wander less than it must, but the floor is only measured. A fit faster than this many over the noise's
-# width would follow its fades, and then the working observations would no longer have that floor.
-_LEAST_FLOOR_HEIGHT, _FIT_WIDTHS = 0.8, 5.0
+# The floor is read no further than this many times the cut-off.
+_BAND_CUTOFFS = 4.0
+# The search starts fast, to see all of the spectrum, but not so fast that the first fit follows a pitch.
+_FIRST_S = 1 / 60
 # A pure tone would drive the dispersion to zero.
 _LEAST_DISPERSION = 1e-6
 # How far the modulation may stand above the floor at 0 Hz: from barely to a clean tone's.
@@ -50,20 +43,6 @@ USUAL_RATIO, _RATIO_SD = 20.0, 1.0
 # A node with less coverage is noisier than the others, which would pass for modulation.
 _WHOLE = 0.9
 _FLOOR_KNEES = np.geomspace(1, 6, 9)
-
-
-class Choice(NamedTuple):
-    """The time-scale that the evidence favours.
-
-    `evidence` is in nats over no modulation, for each of `candidates_s`. `information` is the data's, a second.
-    `is_noise` says whether the carrier wanders at least as Gaussian noise does.
-    """
-
-    timescale: Timescale
-    information: float
-    candidates_s: np.ndarray
-    evidence: np.ndarray
-    is_noise: bool = False
 
 
 class _Spectrum(NamedTuple):
@@ -81,32 +60,20 @@ def learn_level(lane: Lane, order: int, range_s: tuple[float, float], faster_s: 
     count = max(round(_CANDIDATES_PER_OCTAVE * math.log2(range_s[1] / range_s[0])), 1) + 1
     candidates_s = np.geomspace(*range_s, count)
     usual_s = float(np.clip(USUAL_RATIO * faster_s, *range_s))
-    # The search starts fast, to see all of the spectrum, but not so fast that the first fit follows a pitch.
-    timescale_s = usual_s if faster_s else float(np.clip(min(3 * range_s[0], 1 / LOWEST_PITCH_HZ), *range_s))
+    timescale_s = usual_s if faster_s else float(np.clip(min(3 * range_s[0], _FIRST_S), *range_s))
     # With no evidence, the first level is flat, and a later one takes the usual place.
     fallback = Timescale(usual_s, Basis.CONVENTION) if faster_s else Timescale(range_s[1], Basis.FLAT)
-    choice = Choice(fallback, 2 * lane.signal.rate, candidates_s, np.zeros(count))
-    wander = None if faster_s else _wander_of(lane)
-    valley_hz = _valley_hz(wander, range_s) if wander else math.inf
-    noise = wander if wander and _may_be_noise(wander) else None
+    choice = Choice(fallback, candidates_s, np.zeros(count), _MEASURE)
     for _ in range(_ROUNDS):
-        fit_s = max(timescale_s, _FIT_WIDTHS / noise.width_hz) if noise else timescale_s
-        spectrum = _working_spectrum(lane, order, fit_s, timescale_s, work)
-        usable = spectrum.below(_BAND_CUTOFFS / timescale_s)
+        spectrum = _working_spectrum(lane, order, timescale_s, work)
         if len(spectrum.hertz) < 4:
             break
         if faster_s:
             choice = _fit_over_faster_level(spectrum.below(0.5 / faster_s), order, candidates_s, faster_s)
-        elif noise and (over_noise := _fit_over_noise(usable, order, candidates_s, noise)):
-            choice = over_noise
-        elif noise:
-            valley_hz, noise = _below_carrier_hz(noise), None
-            continue
         else:
-            usable = usable.below(valley_hz)
+            usable = spectrum.below(_BAND_CUTOFFS / timescale_s)
             choice = _fit(usable, order, candidates_s, np.ones((1, len(usable.hertz))))
-            choice = _keep_pitch_out(choice, spectrum, order, valley_hz) if valley_hz < spectrum.hertz[-1] else choice
-        if choice.evidence.max() < (_LEAST_SLOW_EVIDENCE if faster_s else _LEAST_EVIDENCE):
+        if choice.scores.max() < (_LEAST_SLOW_EVIDENCE if faster_s else _LEAST_EVIDENCE):
             choice = choice._replace(timescale=fallback)
         previous_s, timescale_s = timescale_s, min(choice.timescale.seconds, 8 * timescale_s)
         if abs(math.log(timescale_s / previous_s)) < 0.12:
@@ -114,52 +81,21 @@ def learn_level(lane: Lane, order: int, range_s: tuple[float, float], faster_s: 
     return choice
 
 
-def _below_carrier_hz(wander: Wander) -> float:
-    """A wide carrier has no one frequency, and leaves room in proportion to its width."""
-    return max(wander.carrier_hz / 2, wander.width_hz / 8, _LEAST_NOISE_BINS * wander.hertz[1])
-
-
-def _may_be_noise(wander: Wander) -> bool:
-    return wander.is_stationary and not wander.valley_hz and wander.width_hz > _LEAST_NOISE_BINS * wander.hertz[1]
-
-
-def _valley_hz(wander: Wander, range_s: tuple[float, float]) -> float:
-    """Above this, a tonal sound's power swings with its pitch, or with its own frequency. That is not modulation.
-
-    A range that is all as fast as a pitch asks for the pitch.
-    """
-    if range_s[1] <= 1 / LOWEST_PITCH_HZ:
-        return math.inf
-    return wander.valley_hz or (math.inf if _may_be_noise(wander) else _below_carrier_hz(wander))
-
-
-def _wander_of(lane: Lane) -> Wander | None:
-    signal = lane.signal.without(lane.edits)
-    segment_s = max(_SEGMENT_S, _LEAST_SEGMENT_SAMPLES / signal.rate)
-    excerpts = spread(signal.frames, round(8 * segment_s * signal.rate), _WANDER_EXCERPTS)
-    return measure_wander((analytic_piece(signal.fetch(*span)) for span in excerpts), signal.rate, segment_s)
-
-
-def _working_spectrum(lane: Lane, order: int, fit_s: float, timescale_s: float, work: Workspace) -> _Spectrum:
-    """The two-sided spectrum of the working observations over well-spread excerpts, in bins of equal ratio.
-
-    They are taken about a fit at `fit_s`, on nodes that are fine enough for `timescale_s`.
-    """
+def _working_spectrum(lane: Lane, order: int, timescale_s: float, work: Workspace) -> _Spectrum:
+    """The two-sided spectrum of the working observations over well-spread excerpts, in bins of equal ratio."""
     signal, scale = lane.signal.without(lane.edits), lane.scale
-    excerpts = spread(
-        signal.frames, math.ceil(_EXCERPT_TIMESCALES * math.sqrt(fit_s * timescale_s) * signal.rate), _EXCERPTS
-    )
+    excerpts = spread(signal.frames, math.ceil(_EXCERPT_TIMESCALES * timescale_s * signal.rate), _EXCERPTS)
     grid = grid_for(signal.excerpt(*excerpts[0]), timescale_s, _NODES_PER_TIMESCALE)
-    level = Level(Matern.from_timescale(order, fit_s, 2 * signal.rate), 2 * signal.rate, fit_s)
+    level = Level(Matern.from_timescale(order, timescale_s, 2 * signal.rate), 2 * signal.rate, timescale_s)
 
     def periodogram(span: Span) -> tuple[np.ndarray, float]:
         excerpt = Lane.of(signal.excerpt(*span), grid, Workspace(), scale, lane.exponent)
-        usable = observe(excerpt, Window.whole(0, grid.nodes), level)
-        posterior = Posterior.of_one(level.prior.chain(grid.step_s), Link(), usable.factors)
-        mode = find_mode(posterior, usable.rough_log_envelope[None], ROUGHLY)
+        observations = observe(excerpt, Window.whole(0, grid.nodes), level)
+        posterior = Posterior.of_one(level.prior.chain(grid.step_s), Link(), observations.factors)
+        mode = find_mode(posterior, observations.rough_log_envelope[None], ROUGHLY)
         working = mode.z[0] + mode.expansion.slope[0] / (level.information * grid.step_s)
         # Differencing flattens the steep spectrum, so that a light taper is enough. Silence and gaps are tapered out.
-        sounding = usable.coverage > _WHOLE
+        sounding = observations.coverage > _WHOLE
         usable = np.convolve(sounding, np.ones(7), "full")[3:-3] == 7
         taper = _taper(usable[1:] & usable[:-1], min(4 * _NODES_PER_TIMESCALE, grid.nodes // 6 + 1))
         return np.abs(np.fft.rfft(np.diff(working) * taper)[1:]) ** 2, float((taper**2).sum())
@@ -187,21 +123,6 @@ def _taper(usable: np.ndarray, ramp: int) -> np.ndarray:
     return np.prod([np.sin(np.pi / 2 * np.minimum(distance / ramp, 1)) ** 2 for distance in (after, before)], axis=0)
 
 
-def _fit_over_noise(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, noise: Wander) -> Choice | None:
-    """None if the sound is steadier than noise could be."""
-    fallen = noise.density < _LEAST_WANDER_SHARE * noise.density[0]
-    spectrum = spectrum.below(noise.hertz[fallen.argmax()] if fallen.any() else math.inf)
-    floor = noise.at(spectrum.hertz)
-    # In runs of bins that hold enough to go by.
-    runs = np.unique(np.cumsum(spectrum.counts[::-1])[::-1] // 40, return_inverse=True)[1]
-    sizes = np.bincount(runs, spectrum.counts)
-    heights = np.bincount(runs, spectrum.counts * spectrum.density / floor) / sizes
-    if (heights < _LEAST_NOISE_SHARE * np.exp(-2 / np.sqrt(sizes))).any():
-        return None
-    choice = _fit(spectrum, order, candidates_s, floor[None] / floor[0], _LEAST_FLOOR_HEIGHT * floor[0])
-    return choice._replace(is_noise=True)
-
-
 def _fit_over_faster_level(spectrum: _Spectrum, order: int, candidates_s: np.ndarray, faster_s: float) -> Choice:
     """Under a cascade's slower level the floor is the faster level, which has a knee of its own to be found."""
     floors = (1 + (_FLOOR_KNEES[:, None] * faster_s * spectrum.hertz) ** 2) ** -order
@@ -215,7 +136,6 @@ def _fit(
     order: int,
     candidates_s: np.ndarray,
     floors: np.ndarray,
-    least_height: float = 0.0,
     leaning: np.ndarray | float = 0.0,
 ) -> Choice:
     """Whittle's likelihood over time-scales, knees and shapes of the floor. Its best height has a closed form.
@@ -224,26 +144,14 @@ def _fit(
     """
     knees, total = np.sqrt(_CONTRASTS ** (1 / order) - 1), spectrum.counts.sum()
 
-    def log_likelihood(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
-        heights = np.maximum(sums.ratios / total, least_height)
-        return -total * np.log(heights) - sums.ratios / heights - sums.logs, heights
+    def log_likelihood(sums: Sums) -> np.ndarray:
+        return -total * np.log(sums.ratios / total) - sums.logs
 
-    evidence, heights = log_likelihood(whittle_sums(*spectrum, order, candidates_s, knees, floors))
+    evidence = log_likelihood(whittle_sums(*spectrum, order, candidates_s, knees, floors))
     unmodulated = (spectrum.counts * part for part in (spectrum.density / floors, np.log(floors)))
-    evidence -= log_likelihood(Sums(*(part.sum(axis=1) for part in unmodulated)))[0].max()
+    evidence -= log_likelihood(Sums(*(part.sum(axis=1) for part in unmodulated))).max()
     best = np.unravel_index((evidence.T - leaning).T.argmax(), evidence.shape)
     timescale_s = float(candidates_s[best[0]])
     length_scale_s = math.sqrt(2 * order - 1) * float(knees[best[1]]) * timescale_s / (2 * math.pi)
     timescale = Timescale(timescale_s, Basis.LEARNED, length_scale_s)
-    return Choice(timescale, 1 / heights[best], candidates_s, evidence.max(axis=(1, 2)))
-
-
-def _keep_pitch_out(choice: Choice, spectrum: _Spectrum, order: int, valley_hz: float) -> Choice:
-    """The time-scale of least expected error, when all that lies above the valley is carrier."""
-    prior = Matern.from_timescale(order, choice.timescale.seconds, choice.information, choice.timescale.length_scale_s)
-    modulation = prior.spectrum(2 * np.pi * spectrum.hertz)
-    noise = np.where(spectrum.hertz > valley_hz, spectrum.density, 1 / choice.information)
-    cutoffs = prior.spectrum(2 * np.pi / choice.candidates_s)[:, None]
-    gain = modulation / (modulation + cutoffs)
-    risk = (spectrum.counts * ((1 - gain) ** 2 * modulation + gain**2 * noise)).sum(axis=1)
-    return choice._replace(timescale=choice.timescale._replace(seconds=float(choice.candidates_s[risk.argmin()])))
+    return Choice(timescale, candidates_s, evidence.max(axis=(1, 2)), _MEASURE)

@@ -1,5 +1,6 @@
 """Learning the time-scale of each level in turn, from the running envelope of the one before."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,19 +9,19 @@ from pad_cli.inference.cascade import running_lane
 from pad_cli.inference.lanes import Lane
 from pad_cli.inference.methods import Laplace, Solver
 from pad_cli.inference.single import fit_level
-from pad_cli.learning.evidence import USUAL_RATIO, Choice, learn_level
-from pad_cli.learning.exact import with_trend
-from pad_cli.model.levels import Basis, Timescale
+from pad_cli.learning.evidence import learn_level
+from pad_cli.learning.risk import Spectra, risk_of, spectra_of_lane
+from pad_cli.model.levels import Basis, Choice, Timescale
 from pad_cli.model.model import Coupling, Model
 from pad_cli.numerics.workspace import Workspace
 
-# From the best for a clean tone to a long sentence.
-DEFAULT_RANGE_S = (0.004, 4.0)
+# From a click to a long sentence.
+DEFAULT_RANGE_S = (0.001, 4.0)
+# Ultrasound is quicker, so there the range starts at this many samples.
+_FASTEST_SAMPLES = 96
 LEAST_SAMPLES = 8
 # A joint fit's windows span many of the slowest time-scale at the fastest one's nodes.
 MOST_JOINT_RATIO = 1000
-# No noise has a dispersion below 1, and whitening gains little on one that is near it.
-_TONAL_DISPERSION, _COLOURED_DISPERSION = 0.25, 1.4
 # A learned level is at least this many times slower than the one before.
 _LEAST_RATIO = 4.0
 
@@ -34,19 +35,21 @@ class Search:
 
 
 class Learning(NamedTuple):
-    """The model with its time-scales, and the evidence for each."""
+    """The model with its time-scales, how each was chosen, and the first one's spectra if it has any."""
 
     model: Model
     choices: tuple[Choice, ...] = ()
+    spectra: Spectra | None = None
 
 
 def learn_timescales(lane: Lane, model: Model, search: Search, work: Workspace) -> Learning:
     lane, rate = without_padding(lane, work), lane.signal.rate
-    shortest_s, longest_s = search.range_s or DEFAULT_RANGE_S
-    shortest_s, fastest_s = (max(low_s, LEAST_SAMPLES / rate) for low_s in (shortest_s, DEFAULT_RANGE_S[0]))
+    shortest_s, longest_s = search.range_s or (min(DEFAULT_RANGE_S[0], _FASTEST_SAMPLES / rate), DEFAULT_RANGE_S[1])
+    shortest_s = max(shortest_s, LEAST_SAMPLES / rate)
     if not search.range_s:
         longest_s = max(longest_s, 100 * shortest_s)
     choices: list[Choice] = []
+    spectra = None
     for remaining in reversed(range(search.count)):
         top_s = max(longest_s / _LEAST_RATIO**remaining, shortest_s)
         faster_s = choices[-1].timescale.seconds if choices else 0.0
@@ -56,26 +59,21 @@ def learn_timescales(lane: Lane, model: Model, search: Search, work: Workspace) 
         if choices and model.coupling is not Coupling.RECURSIVE:
             joint_s = 0.99 * MOST_JOINT_RATIO * choices[0].timescale.seconds / _LEAST_RATIO**remaining
             top_s = max(min(top_s, joint_s), shortest_s)
-        choice = learn_level(lane, model.order, (shortest_s, top_s), faster_s, work)
-        if choice.timescale.basis is Basis.FLAT and shortest_s > 2 * fastest_s:
-            # A sound that is modulated, but only faster than the range asked for, is not flat.
-            fast = learn_level(lane, model.order, (fastest_s, shortest_s), 0.0, work).timescale
-            if fast.basis is not Basis.FLAT:
-                usual_s = min(max(USUAL_RATIO * fast.seconds, shortest_s), top_s)
-                choice = choice._replace(timescale=Timescale(usual_s, Basis.CONVENTION))
-        choices.append(with_trend(lane, choice, model.order))
+        if choices or not model.keeps_to_the_data:
+            choices.append(learn_level(lane, model.order, (shortest_s, top_s), faster_s, work))
+        else:
+            spectra = spectra_of_lane(lane, shortest_s, work)
+            choices.append(risk_of(spectra, model.order).choice((shortest_s, top_s)))
         if remaining:
-            level = _taught(model, choices, rate).levels(rate)[-1]
+            level = _with(model, choices).levels(rate)[-1]
             fit = fit_level(lane, level, model, Solver(Laplace(), work, "learning", intervals=False))
             lane = running_lane(lane, fit, model.coupling.exponent, work)
             shortest_s = _LEAST_RATIO * choices[-1].timescale.seconds
-    return Learning(_taught(model, choices, rate), tuple(choices))
+    return Learning(_with(model, choices), tuple(choices), spectra)
 
 
-def is_coloured_noise(learning: Learning, lane: Lane) -> bool:
-    """Whether whitening might pay: the carrier wanders more than white noise would."""
-    choice = learning.choices[0]
-    return choice.is_noise and 2 * lane.signal.rate > _COLOURED_DISPERSION * choice.information
+def _with(model: Model, choices: Sequence[Choice]) -> Model:
+    return replace(model, timescales=tuple(choice.timescale for choice in choices))
 
 
 def without_padding(lane: Lane, work: Workspace) -> Lane:
@@ -86,8 +84,3 @@ def without_padding(lane: Lane, work: Workspace) -> Lane:
     inner = lane.edits[(lane.edits[:, 0] > start) & (lane.edits[:, 1] < stop)] - start
     trimmed = Lane.of(signal, replace(lane.grid, frames=signal.frames), work, lane.unit)
     return replace(trimmed, independent_rate=lane.independent_rate, edits=inner)
-
-
-def _taught(model: Model, choices: list[Choice], rate: float) -> Model:
-    tonal = bool(2 * rate < _TONAL_DISPERSION * choices[0].information)
-    return replace(model, timescales=tuple(choice.timescale for choice in choices), tonal=tonal)

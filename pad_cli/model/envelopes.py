@@ -28,7 +28,7 @@ class Curves(NamedTuple):
     def moved(self, change: np.ndarray | float) -> Curves:
         return Curves(self.centre + change, self.lower + change, self.upper + change, self.sd)
 
-    def widened(self, sd: np.ndarray) -> Curves:
+    def widened(self, sd: np.ndarray | float) -> Curves:
         """With a further, independent error."""
         below, above = (np.hypot(end - self.centre, INTERVAL_SDS * sd) for end in (self.lower, self.upper))
         return Curves(self.centre, self.centre - below, self.centre + above, np.hypot(self.sd, sd))

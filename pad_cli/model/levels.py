@@ -20,26 +20,43 @@ class Basis(Enum):
     """Where a level's prior comes from."""
 
     GIVEN = "what was asked for"
-    LEARNED = "the evidence"
+    LEARNED = "the sound"
     CONVENTION = "the usual time-scale, for want of evidence"
     FLAT = "no modulation"
 
 
 class Timescale(NamedTuple):
-    """Modulation with a period of `seconds` passes at half gain. Only a learned one has a length-scale."""
+    """Modulation with a period of `seconds` passes at half gain. Only a learned one has a length-scale.
+
+    `unseen_sd` is how much faster modulation there may be, in nepers, for the interval to admit.
+    """
 
     seconds: float
     basis: Basis = Basis.GIVEN
     length_scale_s: float | None = None
+    unseen_sd: float = 0.0
+
+    @staticmethod
+    def chosen(seconds: float, order: int) -> Timescale:
+        """Learned, but with the prior that it would have if it were given."""
+        return Timescale(seconds, Basis.LEARNED, Matern.from_timescale(order, seconds, 1.0).length_scale_s)
+
+
+class Choice(NamedTuple):
+    """A learned time-scale, and how each of `candidates_s` scored. `measure` names the scores in a record."""
+
+    timescale: Timescale
+    candidates_s: np.ndarray
+    scores: np.ndarray
+    measure: str
 
 
 @dataclass(frozen=True)
 class Level:
     """One envelope's prior, and the Fisher information per second that the data hold about its logarithm.
 
-    Under a time-scale only their ratio is set, but a `fixed` prior holds whatever the data. A `tonal` carrier
-    is far steadier than noise. `ridge` is a further prior precision at each node.
-    Its nodes are fine enough for the time-scale `resolution_s` too.
+    Under a time-scale only their ratio is set, but a `fixed` prior holds whatever the data.
+    `ridge` is a further prior precision at each node. Its nodes are fine enough for the time-scale `resolution_s` too.
     """
 
     prior: Matern
@@ -47,9 +64,9 @@ class Level:
     timescale_s: float
     basis: Basis = Basis.GIVEN
     fixed: bool = False
-    tonal: bool = False
     ridge: float = 0.0
     resolution_s: float = math.inf
+    unseen_sd: float = 0.0
 
     @property
     def is_flat(self) -> bool:

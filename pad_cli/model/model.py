@@ -56,7 +56,6 @@ class Model:
     Attributes:
         order: Of the Matérn kernel: 1, 2 or 3.
         effective_rate: The most independent samples a second that count against a stated prior.
-        tonal: Whether the carrier is far steadier than noise.
         sharp: Whether the fastest level may jump.
         edge_timescale_s: The time-scale at which its edges are looked for, if that is faster than its own.
         smoothness_sd: To integrate out AR(1)'s λ, the spread of its prior as a share of 1 − λ.
@@ -69,7 +68,6 @@ class Model:
     timescales: tuple[Timescale, ...] = ()
     stated: tuple[Matern, ...] = ()
     effective_rate: float = math.inf
-    tonal: bool = False
     sharp: bool = False
     edge_timescale_s: float | None = None
     smoothness_sd: float | None = None
@@ -92,7 +90,7 @@ class Model:
         information, gain = 2 * independent_rate, self.link.slope_at_zero**2
         for timescale in self.timescales:
             prior = Matern.from_timescale(self.order, timescale.seconds, information * gain, timescale.length_scale_s)
-            level = Level(prior, information, timescale.seconds, timescale.basis, tonal=self.tonal and not levels)
+            level = Level(prior, information, timescale.seconds, timescale.basis, unseen_sd=timescale.unseen_sd)
             level = level if levels else replace(level, resolution_s=self.edge_timescale_s or math.inf)
             levels.append(level.flattened() if level.is_flat else level)
             information = 4 / timescale.seconds  # An envelope takes about two independent values in a time-scale.

@@ -18,7 +18,7 @@ LEAST_JUMP = 0.35
 _SIDE_NODES = 3
 _LEAST_SDS = 3.0
 _CONTEXT_NODES = 2 * _SIDE_NODES
-# On a pulsed carrier, it must also stand out from the ripple that is usual nearby.
+# It must also stand out from the ripple that is usual nearby, for the pulses of a voice are small edges of their own.
 _OVER_USUAL, _USUAL_NODES = 6.0, 64
 _MARGIN_NODES = _USUAL_NODES + 3 * _CONTEXT_NODES
 _BLOCK_SAMPLES = 1 << 19
@@ -56,12 +56,10 @@ class Edges(NamedTuple):
         return found
 
 
-def candidate_edges(
-    signal: Signal, power: Power, information: float, blur: float, pulsed: bool, work: Workspace
-) -> Edges:
+def candidate_edges(signal: Signal, power: Power, information: float, blur: float, work: Workspace) -> Edges:
     """All that might be edges, and many that are not. `information` is the most that a second could hold.
 
-    `blur` is as `locate` takes it. A `pulsed` carrier, such as a voice, has small edges of its own.
+    `blur` is as `locate` takes it.
     """
     grid, hop = power.grid, power.grid.hop
     least = max(LEAST_JUMP, _LEAST_SDS * math.sqrt(2 / (information * _SIDE_NODES * grid.step_s)))
@@ -72,7 +70,7 @@ def candidate_edges(
         jump, ripple = np.abs(change), np.abs(change - running_mean(change, _CONTEXT_NODES))
         usual = np.exp(running_mean(np.log(ripple + 0.01), _USUAL_NODES))
         nodes = start + np.flatnonzero(
-            (jump > np.maximum(least, _OVER_USUAL * usual * pulsed)) & (jump == running_highest(jump, _SIDE_NODES))
+            (jump > np.maximum(least, _OVER_USUAL * usual)) & (jump == running_highest(jump, _SIDE_NODES))
         )
         nodes = nodes[(nodes >= max(span[0], _CONTEXT_NODES)) & (nodes < min(span[1], grid.nodes - _CONTEXT_NODES - 2))]
         found, (coverage, mean) = np.zeros_like(nodes), np.empty((2, len(nodes), 2))

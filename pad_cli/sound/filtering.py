@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import fft
 
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.spectrogram import fast_size
@@ -47,13 +48,13 @@ def band_signals(
     return waves
 
 
-def analytic_piece(samples: np.ndarray) -> np.ndarray:
-    """The analytic signal of these samples by themselves, in a unit of its own. It is rough near the ends."""
-    size, present = fast_size(len(samples)), np.nan_to_num(samples)
+def analytic_frames(frames: np.ndarray) -> np.ndarray:
+    """The analytic signal of each row by itself, in a unit of its own. It is rough near the ends."""
+    size, present = fast_size(frames.shape[1]), np.nan_to_num(frames)
     scaled = (present / (np.abs(present).max() or 1)).astype(np.float32)
-    return np.where(
-        np.isnan(samples), np.nan, scaled + 1j * np.fft.irfft(-1j * np.fft.rfft(scaled, size), size)[: len(samples)]
-    )
+    analytic = scaled + 1j * fft.irfft(-1j * fft.rfft(scaled, size), size)[:, : frames.shape[1]]
+    analytic[np.isnan(frames)] = np.nan
+    return analytic
 
 
 def quadrature(signal: Signal, start: int, stop: int) -> np.ndarray:

@@ -117,6 +117,27 @@ class Power:
             raise InputError("all of it is missing; narrow the gaps")
         return Power(self.grid, self.moments, offset, max(math.sqrt(total / count), _LEAST_SCALE))
 
+    def loud_excerpts(self, size: int, count: int) -> tuple[list[Span], np.ndarray]:
+        """At most `count` spans of about `size` samples, all alike, and weights by which they stand for its energy.
+
+        They are drawn evenly along the running sum of the energy, so a rare call is found and a long pause is not.
+        """
+        pieces = max(round(self.grid.frames / max(size, 1)), 1)
+        size, energies = self.grid.frames // pieces, np.zeros(pieces)
+        for start, stop in spans(self.grid.nodes, _BLOCK_NODES):
+            coverage, power = self.read(start, stop)
+            places = np.minimum(np.arange(start, stop) * (self.grid.hop * pieces) // self.grid.frames, pieces - 1)
+            energies[places[0] : places[-1] + 1] += np.bincount(places - places[0], coverage * power + _LEAST_SCALE)
+        chosen, weights = np.arange(pieces), energies
+        if pieces > count:
+            sums = np.cumsum(energies)
+            chosen, counts = np.unique(
+                sums.searchsorted((np.arange(count) + 0.5) / count * sums[-1]), return_counts=True
+            )
+            weights = counts.astype(float)
+        starts = (chosen * self.grid.frames // pieces).tolist()
+        return [(start, start + size) for start in starts], weights / weights.sum()
+
     def blocks(self, duration_s: float) -> Moments:
         """In blocks of about this duration, over a bounded, well-spread sample."""
         size = min(max(round(duration_s / self.grid.step_s), 1), self.grid.nodes)

@@ -20,7 +20,7 @@ from pad_cli.learning.carriers import Whitening, learn_matern, whiten, without_m
 from pad_cli.learning.edges import with_edges
 from pad_cli.learning.narrow import narrow_dispersion
 from pad_cli.learning.sharpness import learn_edges
-from pad_cli.learning.timescales import Learning, is_coloured_noise, learn_timescales, without_padding
+from pad_cli.learning.timescales import Learning, learn_timescales, without_padding
 from pad_cli.model.levels import Basis, Timescale
 from pad_cli.model.model import MaternCarrier, Model
 from pad_cli.numerics.signals import Signal
@@ -60,13 +60,9 @@ def decompose(signal: Signal, noise_source: Signal | None, plan: Plan, channels:
     check_cost(learning.model, plan.method, signal, lane_count)
     grid = grid_of(learning.model.levels(signal.rate)[0], signal)
     lanes = [whitening.lane.on(grid) for whitening in whitenings]
-    if len(lanes) == 1 and learning.model.keeps_to_the_data:
+    # Between learned edges the sound is in pieces, which are too short to show a narrow band's wander.
+    if len(lanes) == 1 and learning.model.keeps_to_the_data and not learning.model.edge_timescale_s:
         lanes = [_allowing_for_narrow_noise(lanes[0], learning.model)]
-    if (
-        any(timescale.basis is Basis.LEARNED for timescale in learning.model.timescales[:1])
-        and not learning.model.tonal
-    ):
-        lanes = [replace(lane, least_dispersion=max(lane.least_dispersion, 1.0)) for lane in lanes]  # As noise must.
     noise, passed = _noise(sound, noise_source, split, plan, work)
     solver = Solver(plan.method, work, intervals=plan.intervals)
 
@@ -81,7 +77,7 @@ def decompose(signal: Signal, noise_source: Signal | None, plan: Plan, channels:
 
 
 def _allowing_for_narrow_noise(lane: Lane, model: Model) -> Lane:
-    dispersion = narrow_dispersion(lane.signal, model.levels(lane.signal.rate)[0].timescale_s)
+    dispersion = narrow_dispersion(lane, model.levels(lane.signal.rate)[0].timescale_s)
     return replace(
         lane, least_dispersion=max(lane.least_dispersion, dispersion * lane.independent_rate / lane.signal.rate)
     )
@@ -109,9 +105,9 @@ def _recalled_by_lane(learned: Learned, count: int) -> Sequence[Learned]:
     return learned.bands or [learned if count == 1 else Learned()] * count
 
 
-def _mode(lane: Lane, model: Model, work: Workspace) -> LevelFit:
+def _mode(lane: Lane, model: Model, work: Workspace, intervals: bool = True) -> LevelFit:
     """The fastest running envelope under a white carrier, by MAP."""
-    return fit_level(lane, model.levels(lane.independent_rate)[0], model, Solver(Laplace(), work))
+    return fit_level(lane, model.levels(lane.independent_rate)[0], model, Solver(Laplace(), work, intervals=intervals))
 
 
 def _learn(
@@ -126,35 +122,37 @@ def _learn(
     if plan.bank and len(lanes) > 1:
         whole = replace(Lane.of(band_of(sound.signal, plan.bank.as_one, 0), whole.grid, work), edits=whole.edits)
     learning, whitenings = learn(whole), [Whitening(lane) for lane in lanes]
-    if plan.carrier == "ar" or (plan.carrier == AUTO and is_coloured_noise(learning, whole)):
+    if plan.carrier in ("ar", AUTO):
         # A coloured carrier's wander can hide modulation that shows once it is whitened.
-        pilot = (
-            replace(plan.model, timescales=(Timescale(_pilot_s(whole.signal)),))
-            if _is_flat(learning)
-            else learning.model
+        pilot_s = (
+            _pilot_s(whole.signal) if _is_flat(learning) else learning.model.levels(whole.signal.rate)[0].timescale_s
         )
-        learnings = [learning]
-
-        def fit_mode(whitened: Lane) -> LevelFit:
-            learnings.append(learn(whitened) if len(lanes) == 1 else learning)
-            return _mode(whitened, learnings[-1].model, work)
-
-        for index, (lane, known) in enumerate(zip(lanes, recalled, strict=True)):
-            given = np.array(known.carrier_ar) if known.carrier_ar else None
-            whitenings[index] = whiten(lane, _mode(lane, pilot, work), fit_mode, given, work)
-        if plan.carrier == AUTO and _is_flat(learnings[-1]):  # The plain mean square is then the better estimate.
-            whitenings = [Whitening(whole)]
-        elif len(lanes) == 1 and not whitenings[0].declined:
-            whole, learning = whitenings[0].lane, learnings[-1]
+        pilot = replace(learning.model, timescales=(Timescale(pilot_s),))
+        whitenings = [
+            whiten(
+                lane,
+                pilot_s,
+                lambda own: _mode(own, pilot, work, intervals=False).envelopes,
+                np.array(known.carrier_ar) if known.carrier_ar else None,
+                work,
+            )
+            for lane, known in zip(lanes, recalled, strict=True)
+        ]
+        if len(lanes) == 1 and not whitenings[0].declined:
+            relearned = learn(whitenings[0].lane)
+            if plan.carrier == AUTO and _is_flat(relearned):  # The plain mean square is then the better estimate.
+                whitenings = [Whitening(whole)]
+            else:
+                whole, learning = whitenings[0].lane, relearned
     if plan.search and plan.model.carrier:
         learning = learn(without_matern_colour(whole, _mode(whole, learning.model, work).envelopes, plan.model, work))
-    if plan.search and plan.edges != "smooth" and learning.model.timescales[0].basis is Basis.LEARNED:
-        longest_s = min([learning.choices[0].candidates_s[-1], *(t.seconds / 2 for t in learning.model.timescales[1:])])
-        learning = learning._replace(
-            model=learn_edges(
-                without_padding(whole, work), learning.model, learning.choices[0].information, longest_s, work
-            )
-        )
+    if learning.spectra and plan.edges != "smooth" and not _is_flat(learning):
+        first, *slower = learning.choices
+        longest_s = min([first.candidates_s[-1], *(choice.timescale.seconds / 2 for choice in slower)])
+        if sharp := learn_edges(without_padding(whole, work), learning.model, learning.spectra, longest_s, work):
+            learning = Learning(sharp[0], (sharp[1], *slower))
+    elif learning.spectra and plan.edges != "smooth" and len(whole.edits):  # It is flat between its edits.
+        learning = learning._replace(model=replace(learning.model, sharp=True, edge_timescale_s=_pilot_s(whole.signal)))
     return whitenings, learning
 
 

@@ -33,7 +33,7 @@ def describe(channel: Decomposition, by_band: bool) -> dict[str, Any]:
         record["evidence"] = [
             {
                 "timescales_s": [float(f"{value:.4g}") for value in choice.candidates_s],
-                "log_evidence": choice.evidence.round(2).tolist(),
+                choice.measure: choice.scores.round(2).tolist(),
             }
             for choice in channel.learning.choices
         ]
@@ -75,7 +75,6 @@ def _learned(channel: Decomposition) -> Learned:
             learned,
             timescales_s=timescales_s,
             length_scales_s=length_scales_s,
-            tonal=model.tonal,
             edge_timescale_s=model.edge_timescale_s,
         )
     # Noise that was followed through the file is that file's alone.
@@ -115,9 +114,13 @@ def _warnings(channel: Decomposition, report: Report) -> list[str]:
             found.append(f"no slow time-scale stands out in the evidence, so {chosen} was taken by convention")
     for timescale, choice in zip(channel.learning.model.timescales, channel.learning.choices, strict=False):
         ends = {choice.candidates_s[0]: "fast", choice.candidates_s[-1]: "slow"}
-        if timescale.basis is Basis.LEARNED and timescale.seconds in ends:
+        if (
+            timescale.basis is Basis.LEARNED
+            and not channel.learning.model.sharp
+            and (end := ends.get(choice.candidates_s[choice.scores.argmax()]))
+        ):
             found.append(
-                f"the learned time-scale, {format_seconds(timescale.seconds)}, is the {ends[timescale.seconds]} end of "
+                f"the learned time-scale, {format_seconds(timescale.seconds)}, is at the {end} end of "
                 "the range that was searched; the sound's own may lie beyond it"
             )
     if (hmc := report.sampling) and not hmc.is_sound:

@@ -54,7 +54,7 @@ class Plan:
 def plan_of(settings: Settings, learned: Learned, rate: float, intervals: bool = True) -> Plan:
     model, search = model_of(settings), None
     if settings.learns_timescales and learned.timescales_s:
-        model = replace(model, timescales=recalled_timescales(learned, settings.envelopes), tonal=bool(learned.tonal))
+        model = replace(model, timescales=recalled_timescales(learned, settings.envelopes))
         if learned.edge_timescale_s:
             model = replace(model, sharp=True, edge_timescale_s=learned.edge_timescale_s)
     elif settings.learns_timescales:

@@ -27,6 +27,7 @@ from pad_cli.sound.scales import ERB
 from pad_cli.tasks.envelope.fitted import PLOTTED_CHANNELS, Fit
 
 _PICTURE_RANGE_DB = 60
+_MEASURES = {"expected_snr_db": "expected SNR (dB)", "log_evidence": "log evidence (nats)"}
 _MAIN, _MINOR, _PICTURE, _DIAGNOSTIC = 2.5, 1.3, 3.2, 1.5
 
 
@@ -184,13 +185,17 @@ def _pictures(sheet: Sheet, panels: list[Any], fitted: Fit, channel: int, outlin
 
 
 def _evidence(axes: Any, records: list[dict[str, Any]]) -> None:
+    measures = {}
     for record in records:
         for curve, chosen_s, colour in zip(record["evidence"], record["timescales_s"], LEVELS, strict=False):
-            below = np.array(curve["log_evidence"]) - max(curve["log_evidence"])
-            axes.plot(1000 * np.array(curve["timescales_s"]), below, color=colour)
+            (measure,) = curve.keys() & _MEASURES.keys()
+            below = np.array(curve[measure]) - max(curve[measure])
+            (measures[measure],) = axes.plot(1000 * np.array(curve["timescales_s"]), below, color=colour)
             axes.axvline(1000 * chosen_s, color=colour, linestyle=":")
-    axes.set(xscale="log", xlabel="Time-scale (ms); dotted, the one chosen", ylabel="Log evidence\nbelow best (nats)")
-    axes.set_ylim(max(axes.get_ylim()[0], -60), 3)
+    between_edges = " between edges" * any(np.any(record.get("edges")) for record in records)
+    axes.set(xscale="log", xlabel=f"Time-scale{between_edges} (ms); dotted, the one chosen", ylabel="Below the best")
+    axes.legend(measures.values(), [_MEASURES[measure] for measure in measures], loc="lower center")
+    axes.set_ylim(max(axes.get_ylim()[0], -40), 2)
     axes.xaxis.get_major_locator().set_params(subs=(1, 3))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params(which="minor", labelbottom=False)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pad_cli.background.edits import unpadded
-from pad_cli.background.wander import measure_wander
+from pad_cli.background.wander import Wander, wander_in
+from pad_cli.inference.lanes import Piece
 from pad_cli.io.records import Record
 from pad_cli.io.tables import write_blocks, write_columns
-from pad_cli.numerics.signals import spread
+from pad_cli.numerics.signals import smooth_number, spread
+from pad_cli.numerics.spectrogram import framed, power_of
 from pad_cli.numerics.workspace import Span, Workspace
 from pad_cli.tasks.calls import Call
 from pad_cli.tasks.envelope.decomposition import Decomposition
@@ -59,14 +61,20 @@ def _lanes(channel: Decomposition, segment_s: float) -> list[SpectrumLane]:
     pieces = [
         channel.split.phases(start + first, start + last) for first, last in spread(stop - start, size, _EXCERPTS)
     ]
-    wanders = (
-        measure_wander([piece.analytic for piece in lane], lane[0].rate, segment_s, without_tones=True)
-        for lane in zip(*pieces, strict=True)
-    )
+    wanders = (_wander(lane, segment_s) for lane in zip(*pieces, strict=True))
     return [
         SpectrumLane(envelopes, (start, stop), wander)
         for envelopes, wander in zip(channel.envelopes, wanders, strict=True)
     ]
+
+
+def _wander(pieces: Sequence[Piece], segment_s: float) -> Wander | None:
+    rate, length = pieces[0].rate, len(pieces[0].analytic)
+    size = 2 * smooth_number(min(segment_s * rate, length / 2) / 2)
+    if size > length:
+        return None
+    frames = np.concatenate([framed(piece.analytic, size) for piece in pieces])
+    return wander_in(frames, np.nan_to_num(power_of(frames).mean(axis=1)), rate)
 
 
 class Spectrum(TabularResult):

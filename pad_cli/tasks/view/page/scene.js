@@ -13,7 +13,7 @@
  * @property {Packed} hilbert
  * @property {Stop[]} stops
  * @property {{stop: number, auto: boolean, edges: string, marks: string}} first
- * @property {{seconds: number, flat: boolean, sharp: boolean, curve: Curve, timescales_s: number[], log_evidence: number[]}} auto
+ * @property {{seconds: number, flat: boolean, sharp: boolean, curve: Curve, timescales_s: number[], expected_snr_db: number[]}} auto
  * @property {{seconds: number, curve: Curve}[]} [cascade]
  * @property {{decibels: Packed, centres_hz: number[]}} [bands]
  * @property {{frequency_hz: number[], amplitude: number[], floor: number[], peak_hz: number | null}} [spectrum]

@@ -1,13 +1,13 @@
-/** The two charts that are not over time: the evidence for each time-scale, and the modulation spectrum. */
+/** The two charts that are not over time: the expected SNR at each time-scale, and the modulation spectrum. */
 
 import { AXIS_WIDTH, axis, chart, colour, inFrame, line } from "pad/charts";
 import { element, scene, timeLabel } from "pad/scene";
 
-// The slider's thumb stops this many pixels short of each end, and the evidence lines up with it.
+// The slider's thumb stops this many pixels short of each end, and that chart lines up with it.
 const THUMB = 8;
 
 export function drawEvidence() {
-  const { timescales_s, log_evidence, seconds, flat } = scene.auto;
+  const { timescales_s, expected_snr_db, seconds, flat } = scene.auto;
   const [min, max] = [scene.stops[0].seconds, scene.stops[scene.stops.length - 1].seconds * 1.001].map(Math.log10);
   /** @param {import("pad/charts").Plot} plot */
   const markAuto = (plot) => inFrame(plot, (context) => {
@@ -21,12 +21,12 @@ export function drawEvidence() {
   const splits = [-3, -2, -1, 0, 1, 2].filter((power) => power > min && power < max);
   chart(element("evidence"), 84, {
     series: [{}, { ...line("carrier"), fill: colour("carrier", "22") }],
-    scales: { x: { time: false, range: [min, max] }, y: { range: [0, 1.05 * Math.max(10, ...log_evidence)] } },
+    scales: { x: { time: false, range: [min, max] }, y: { range: [0, 1.05 * Math.max(10, ...expected_snr_db)] } },
     axes: [axis({ size: 20, splits, values: (_, ticks) => ticks.map((power) => timeLabel(10 ** power)) }), { show: false }],
     padding: [0, THUMB, 0, THUMB],
     cursor: { show: false },
     hooks: { draw: [markAuto] },
-  }, [timescales_s.map(Math.log10), log_evidence]);
+  }, [timescales_s.map(Math.log10), expected_snr_db]);
 }
 
 /** @param {NonNullable<typeof scene.spectrum>} spectrum */
