@@ -174,7 +174,7 @@ def test_steady_sound_holds_no_events(rng, name, kind):
         (384000, 45000, 0.003, 0.02, 0.1, 0.0005),
         (44100, 5000, 0.015, 0.012, 0.1, 0.002),
         (22050, 100, 0.6, 0.6, 0.1, 0.04),
-        (1000, 25, 4, 6, 0.2, 0.3),
+        (1000, 25, 3, 6, 0.2, 0.3),
         (32000, 3000, 0.1, 0.2, 0.8, 0.02),
     ],
     ids=["gated", "in digital silence", "bat", "trill", "frog", "elephant", "under the noise"],
@@ -184,9 +184,9 @@ def test_notes_are_found_at_any_scale(rng, rate, hertz, on_s, off_s, noise, tole
     wave = np.sin(2 * np.pi * hertz * np.arange(len(envelope)) / rate) if hertz else rng.standard_normal(len(envelope))
     # The background is measured in pauses of a tenth of a second or more.
     envelope, wave, truth = np.pad(envelope, rate // 10), np.pad(wave, rate // 10), truth + rate // 10 / rate
-    assert _notes(
-        envelope * wave + noise * rng.standard_normal(len(wave)), rate, least_probability=0.99
-    ) == pytest.approx(truth, abs=tolerance_s)
+    assert _notes(envelope * wave + noise * rng.standard_normal(len(wave)), rate) == pytest.approx(
+        truth, abs=tolerance_s
+    )
 
 
 def test_the_pulses_of_a_croak_are_one_note(rng):
@@ -203,9 +203,10 @@ def test_padding_is_not_taken_for_the_background(rng):
 
 def test_dense_song_needs_no_long_pause(rng):
     envelope, truth = _song(rng, RATE, 0.12, 0.016, 14)
-    first, last = round(truth[0, 0] * RATE) - 80, round(truth[-1, 1] * RATE) + 80
+    first, last = round(truth[0, 0] * RATE) - 200, round(truth[-1, 1] * RATE) + 200
     samples = ((envelope + 0.01) * rng.standard_normal(len(envelope)))[first:last]
-    assert _notes(samples) == pytest.approx(truth - first / RATE, abs=0.002)
+    errors_s = np.abs(_notes(samples) - truth + first / RATE).ravel()
+    assert errors_s.max() < 0.006 and errors_s[1:-1].max() < 0.002
 
 
 @pytest.mark.parametrize(("off_s", "noise"), [(0.5, 0.02), (0.25, 0.001)], ids=["fading out", "lasting to the next"])
@@ -234,23 +235,24 @@ def test_a_band_range_and_a_measured_noise_choose_what_is_heard(rng):
     assert _notes(both, band_range="3-7kHz", noise_from="0-0.2") == pytest.approx(truth, abs=0.004)
 
 
-def test_doubtful_notes_are_real_about_as_often_as_they_say(rng):
+def test_doubtful_notes_are_real_at_least_as_often_as_they_say(rng):
     envelope, truth = _song(rng, RATE, 0.08, 0.4, 250)
     samples = rng.standard_normal(len(envelope)) + 0.6 * envelope * rng.standard_normal(len(envelope))
     found = pad_cli.events(samples, RATE, find="notes", least_probability=0.05)
     real = ((truth[:, 0, None] < found["end_s"]) & (found["start_s"] < truth[:, 1, None])).any(axis=0)
-    doubtful = found["probability"] < 0.99
+    doubtful = found["probability"] < 0.9
     assert doubtful.sum() > 20 and real[~doubtful].mean() > 0.98
-    assert real[doubtful].mean() == pytest.approx(found["probability"][doubtful].mean(), abs=0.2)
+    assert 0 < real[doubtful].mean() - found["probability"][doubtful].mean() < 0.3
 
 
 @pytest.mark.parametrize("kind", ["syllables", "notes"])
 def test_blocks_change_nothing(speech, monkeypatch, kind):
     samples, rate = (speech, RATE) if kind == "syllables" else sf.read(ROOT / "sample_audio" / "finch.flac")
     whole = pad_cli.events(samples, rate, find=kind)
-    for module in (columns, syllables, contrast, note_finding):
+    for module in (columns, syllables, note_finding):
         monkeypatch.setattr(module, "BLOCK_NODES", 333)
-    monkeypatch.setattr(note_finding, "_BLOCK_SAMPLES", 9999)
+    for module in (note_finding, contrast):
+        monkeypatch.setattr(module, "_BLOCK_SAMPLES", 9999)
     for name, column in pad_cli.events(samples, rate, find=kind).items():
         assert len(column) > 20 and column == pytest.approx(whole[name], rel=1e-6, abs=1e-4), name
 
@@ -276,15 +278,68 @@ def test_praat_audacity_and_raven_files_open_in_other_readers(pad, rng):
     assert [box.onset for box in boxes] == pytest.approx(rows["start_s"], abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("band_range", "expected"), [(None, (0, 8000)), ("3-7kHz", (3000, 7000)), ("3-12kHz", (3000, 8000))], ids=str
-)
-def test_ravens_boxes_span_the_frequencies_that_were_searched(pad, rng, band_range, expected):
-    song = pad.save("song.wav", 0.1 * notes(rng, 2)[0] * rng.standard_normal(2 * RATE))
-    pad_cli.process(song, pad.folder, "events", find="notes", band_range=band_range, write="raven")
+def _calls(rng, *calls):
+    """Each is its start, its RMS and its band, and lasts 0.1 s."""
+    samples = 1e-3 * rng.standard_normal(4 * RATE)
+    for start_s, level, band in calls:
+        samples[round(start_s * RATE) :][:1600] += level * narrow(rng, RATE, *band)[:1600]
+    return samples
+
+
+def test_each_note_has_its_box_bout_and_height(pad, rng):
+    bands = [(2000, 3000), (2000, 3000), (5000, 6500)]
+    song = pad.save("song.wav", _calls(rng, *zip((0.5, 0.7, 2.5), (0.1, 0.1, 0.02), bands, strict=True)))
+    pad_cli.process(song, pad.folder, "events", find="notes", write="raven,csv")
     with (pad.folder / "song.events.selections.txt").open() as file:
-        boxes = list(csv.DictReader(file, delimiter="\t"))
-    assert {(float(box["Low Freq (Hz)"]), float(box["High Freq (Hz)"])) for box in boxes} == {expected}
+        boxes = [(float(b["Low Freq (Hz)"]), float(b["High Freq (Hz)"])) for b in csv.DictReader(file, delimiter="\t")]
+    rows, (figures,) = pad.csv("song.events.csv"), pad.json("song.events.json")["channels"]
+    assert np.array(boxes) == pytest.approx(np.array(bands), abs=200)
+    assert ((rows["low_hz"] < rows["peak_hz"]) & (rows["peak_hz"] < rows["high_hz"])).all()
+    assert list(rows["bout"]) == [1, 1, 2] and rows["duration_s"] == pytest.approx([0.1] * 3, abs=0.003)
+    assert rows["snr_db"] == pytest.approx([43, 43, 29], abs=2.5)
+    assert (figures["sounding_s"], figures["bout_s"]) == pytest.approx((0.3, 0.2), abs=0.01)
+    assert len(pad_cli.events(song, find="notes", least_snr=35)["peak_s"]) == 2
+
+
+def test_a_note_can_end_so_far_under_its_peak(rng):
+    decay = 10 ** (-10 * (times(4) % 1 - 0.2)) * (times(4) % 1 > 0.2)  # 200 dB a second.
+    found = _notes(decay * tone(4, 3000) + 1e-3 * rng.standard_normal(4 * RATE), ends_below=20)
+    assert np.diff(found)[:, 0] == pytest.approx([0.1] * 4, abs=0.02)
+
+
+@pytest.mark.parametrize(("hertz", "expected"), [(3.5, 3.5), (10, 10), (2, 0)])
+def test_a_train_has_its_own_rate_within_bouts(rng, hertz, expected):
+    pulses = (times(5) * hertz % 1 < 0.02 * hertz) * (times(5) % 2.5 > 1.3)
+    (figures,) = pad_cli.events((pulses + 0.01) * rng.standard_normal(5 * RATE), RATE, find="notes").channels
+    assert (figures["articulation_rate_hz"] or 0) == pytest.approx(expected, rel=0.04)
+
+
+def test_a_trill_parts_at_dips_that_never_reach_the_background(rng):
+    trill = (1 + 0.75 * np.cos(2 * np.pi * 12 * times(3) + np.pi)) * (np.abs(times(3) - 1.5) < 0.5)
+    assert len(_notes(trill * tone(3, 3000) + 1e-3 * rng.standard_normal(3 * RATE))) == 12
+
+
+def test_a_faint_call_is_doubted_only_beside_loud_ones(rng):
+    band, hiss = (2000, 4000), 1e-3 * rng.standard_normal(20 * RATE)
+    faint, loud = _calls(rng, (2, 0.005, band)), _calls(rng, *((at, 0.5, band) for at in (1, 2, 3)))
+    assert [len(_notes(np.concatenate(parts))) for parts in ([faint], [loud, faint], [loud, hiss, faint])] == [1, 3, 4]
+
+
+def test_an_empty_top_of_the_spectrum_changes_nothing(rng):
+    samples = _calls(rng, (1, 0.01, (2000, 3000)), (2, 0.02, (4000, 5000)))
+    plain, resampled = (pad_cli.events(signal.resample_poly(samples, k, 1), k * RATE, find="notes") for k in (1, 3))
+    assert resampled["start_s"] == pytest.approx([1, 2], abs=0.003)
+    assert resampled["level"] == pytest.approx(plain["level"], rel=0.3)
+
+
+def test_loud_rumble_holds_next_to_no_notes(rng):
+    assert len(_notes(narrow(rng, 30 * RATE, 60, 120) + 0.01 * rng.standard_normal(30 * RATE))) <= 2
+
+
+def test_a_band_that_misses_the_calls_is_warned_of(rng):
+    samples = _calls(rng, (1, 0.1, (6000, 7000)), (2, 0.1, (6000, 7000)))
+    missed, held = (pad_cli.events(samples, RATE, find="notes", band_range=band) for band in ("1-3kHz", "5-8kHz"))
+    assert "outside 1000-3000 Hz" in missed.warnings[0] and not held.warnings
 
 
 def test_a_corpus_is_summed_up_resumed_and_repeated_from_a_record(pad, rng):

@@ -147,7 +147,7 @@ def track(power: np.ndarray, cuts: np.ndarray) -> Tracked:
     """`power` is (frames, bins), in a unit near its mean. `cuts` marks the frames that follow missing ones."""
     bands, power = bands_of(power.shape[1]), power + np.float32(_LEAST_POWER)
     pooled = bands.means(power)
-    loudness = running_mean(np.log(running_mean(pooled, 2, axis=0)), 3)
+    loudness = running_mean(running_mean(np.log(pooled), 2, axis=0), 3)
     quiet = loudness <= np.partition(loudness, rank := int(_QUIET_SHARE * len(power)), axis=0)[rank]
     spectrum = _weighted_sums(power, quiet, bands) / np.repeat(quiet.sum(axis=0, dtype=np.float32), bands.widths)
 

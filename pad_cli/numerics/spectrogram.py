@@ -70,11 +70,14 @@ def synthesised(spectra: np.ndarray) -> np.ndarray:
 
 def expected_periodogram(spectrum: np.ndarray, taper: np.ndarray) -> np.ndarray:
     """Under a taper of even length, of noise with this spectrum up to half the rate. Each peak leaks around it."""
-    ratio = max(math.ceil(2 * (len(spectrum) - 1) / len(taper)), 2)
+    last = spectrum.shape[-1] - 1
+    ratio = max(math.ceil(2 * last / len(taper)), 2)
     size = ratio * len(taper)
-    fine = np.interp(np.linspace(0, 1, size // 2 + 1), np.linspace(0, 1, len(spectrum)), spectrum)
+    places = np.linspace(0, last, size // 2 + 1)
+    below, share = places.astype(int), places % 1
+    fine = spectrum[..., below] * (1 - share) + spectrum[..., np.minimum(below + 1, last)] * share
     correlation = taper_correlation(taper, size)
-    return fft.rfft(fft.irfft(fine) * correlation / correlation[0]).real[::ratio].clip(0)
+    return fft.rfft(fft.irfft(fine) * correlation / correlation[0]).real[..., ::ratio].clip(0)
 
 
 def power_of(spectra: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ LEAST_TIMESCALE_RATIO = 2.0
 
 CASCADE_KEYS = ("levels", "timescales", "fit")
 BAND_KEYS = ("bands", "band_range", "band_edges", "spacing", "filters")
-EVENT_KEYS = ("find", "shortest", "shortest_gap", "shortest_pause", "least_probability")
+EVENT_KEYS = ("find", "shortest", "shortest_gap", "shortest_pause", "least_probability", "least_snr", "ends_below")
 # The settings that only one task has.
 OWNERS = dict.fromkeys(EVENT_KEYS, "events") | {"vocoder_carrier": "vocode", "reduction": "denoise"}
 _MATERN_KEYS = ("envelope_noise", "carrier_noise", "carrier_length_scale")
@@ -85,7 +85,7 @@ def surviving(preset: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     if flags.keys() & {"timescale", "timescales", "length_scale"}:
         dropped += ("timescale", "timescales", "levels", *_PRIOR_KEYS)
     if flags.keys() & {"timescale", "timescales", "levels"}:
-        forgotten += ("timescales_s", "length_scales_s", "tonal", "edge_timescale_s")
+        forgotten += ("timescales_s", "length_scales_s", "edge_timescale_s")
         dropped += (name for name in ("carrier", "edges") if preset.get(name) == AUTO)
     if flags.get("timescale") == AUTO:
         dropped += ("carrier_length_scale",)

@@ -75,7 +75,6 @@ class Learned:
 
     timescales_s: tuple[float, ...] | None = _option(None, several(period, _PER_LEVEL), "")
     length_scales_s: tuple[float, ...] | None = _option(None, several(seconds(0, 1e9), _PER_LEVEL), "")
-    tonal: bool | None = _option(None, switch, "")
     edge_timescale_s: float | None = _option(None, period, "")
     noise: tuple[float, ...] | None = _option(None, several(number(0, 1e30), MOST_BANDS), "")
     carrier_length_scale_s: float | None = _option(None, period, "")
@@ -89,7 +88,8 @@ def _learned(value: Any) -> Learned:
         return value
     if not isinstance(value, dict):
         raise ValueError(f"{units.shown(value)} is not a mapping, as a record has")
-    return Learned(**parse_options(value, Learned))
+    # Releases up to 0.2.0 also stored `tonal`, on which no fit depends any more.
+    return Learned(**parse_options({key: item for key, item in value.items() if key != "tonal"}, Learned))
 
 
 def formats(value: Any) -> tuple[str, ...]:
@@ -178,7 +178,13 @@ class Settings:
         None, seconds(1e-4, 1e9), "A gap this long counts as a pause. Default: 0.3.", EVENTS_PANEL, "TIME"
     )
     least_probability: float | None = _option(
-        None, number(0.01, 1), "Leave out less probable events. Default: 0.5.", EVENTS_PANEL, "P"
+        None, number(0.001, 1), "Leave out less probable events. Default: 0.5.", EVENTS_PANEL, "P"
+    )
+    least_snr: float | None = _option(
+        None, number(-60, 120), "Leave out what stands fewer dB over the background.", EVENTS_PANEL, "DB"
+    )
+    ends_below: float | None = _option(
+        None, number(1, 120), "End each note this many dB under its own peak.", EVENTS_PANEL, "DB"
     )
 
     fit: str | None = _option(

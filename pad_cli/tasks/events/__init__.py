@@ -18,7 +18,17 @@ if TYPE_CHECKING:
 # Vowels are strongest from 250 to 3000 Hz, where a few bands tell them from nasals and liquids, which lack the upper
 # formants. 50 ms keeps the dip between two quick syllables.
 _SYLLABLES = {"timescale": 0.05, "bands": 4, "band_range": (250.0, 3000.0)}
-_FIGURES = ("events", "rate_hz", "articulation_rate_hz", "pauses", "pause_s", "npvi")
+_FIGURES = (
+    "events",
+    "rate_hz",
+    "articulation_rate_hz",
+    "pauses",
+    "pause_s",
+    "npvi",
+    "sounding_s",
+    "bout_s",
+    "timescale_s",
+)
 
 
 class EventOptions(NoiseOptions, total=False):
@@ -27,6 +37,8 @@ class EventOptions(NoiseOptions, total=False):
     shortest_gap: Amount
     shortest_pause: Amount
     least_probability: Amount
+    least_snr: Amount
+    ends_below: Amount
     timescale: Amount
     band_range: Amounts
     write: Amounts
@@ -52,6 +64,8 @@ def _values(preset: Values, flags: Values) -> Values:
         return values
     if "shortest_gap" in values:
         raise SettingsError("shortest-gap joins notes; for the pauses between syllables, give shortest-pause")
+    if "ends_below" in values:
+        raise SettingsError("ends-below is for notes; give --find notes too")
     return _SYLLABLES | values
 
 
@@ -64,12 +78,13 @@ def _facts(record: Record) -> list[str]:
 
 
 def _figure(channel: int, name: str, record: Record) -> object:
-    return record["channels"][channel][name]
+    figures = record["channels"][channel]
+    return figures["timescales_s"][0] if name == "timescale_s" else figures.get(name)
 
 
 EVENTS: Task = Task(
     "events",
-    """Find syllables, or the notes and calls of animals, with nothing to tune.
+    """Find syllables, or the notes and calls of animals.
 
 \b
 pad events talk.wav
@@ -83,7 +98,7 @@ pad events songs/ --find notes --write csv,raven
     usual_formats=("csv", "png", "textgrid"),
     only=tuple(EventOptions.__annotations__),
     helps={
-        "timescale": "Of the envelope that is searched. Default: 50ms for syllables, and for notes from their pitch.",
+        "timescale": "Of the envelope that is searched. Default: 50ms for syllables, and for notes from the band.",
         "band_range": "Where to listen, in Hz. Default: 250-3000 for syllables, and everywhere for notes.",
         "noise": "The RMS of the background, if it is white. Default: auto, which measures it.",
     },

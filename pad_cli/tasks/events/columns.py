@@ -1,6 +1,6 @@
 """Events as columns, what an envelope says of each, and the rhythm that they make."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.peaks import between_nodes, highest_in
 
 BLOCK_NODES = 1 << 15
+# Over digital silence.
+_MOST_SNR_DB = 120
 _DB_PER_NEPER = 20 / np.log(10)
 
 
@@ -35,6 +37,12 @@ class Columns(NamedTuple):
     rise_s: np.ndarray
     rise_db_per_s: np.ndarray
     probability: np.ndarray
+    duration_s: np.ndarray
+    snr_db: np.ndarray
+    rise_per_s: np.ndarray
+
+    def chosen(self, which: np.ndarray) -> Columns:
+        return Columns(*(column[which] for column in self))
 
     def later(self, seconds: float) -> Columns:
         return self._replace(
@@ -51,6 +59,16 @@ class Tempo(NamedTuple):
     pauses: int
     pause_s: float
     npvi: float | None
+    sounding_s: float
+    bout_s: float | None
+
+
+class Rhythm(NamedTuple):
+    """`bouts` has each event's, from 1. `pauses_s` are the stretches between two bouts, as (pauses, 2)."""
+
+    tempo: Tempo
+    bouts: np.ndarray
+    pauses_s: np.ndarray
 
 
 def batches(nodes: np.ndarray) -> Iterator[slice]:
@@ -64,7 +82,7 @@ def band_envelopes(bands: Sequence[Envelopes], start: int, stop: int) -> np.ndar
     return np.array([np.exp(band.logs(start, stop)[0]) * band.scale for band in bands])
 
 
-def measured(spans: Spans, bands: Sequence[Envelopes]) -> Columns:
+def measured(spans: Spans, bands: Sequence[Envelopes], noise_power: Callable[[int, int], np.ndarray]) -> Columns:
     """The steepest rise is that of the envelope itself, as for peakRate. Its decibels rise fastest out of silence."""
     step_s, parts = bands[0].grid.step_s, [np.empty((len(Columns._fields), 0))]
     for batch in batches((spans.start_s / step_s).astype(int)):
@@ -79,14 +97,25 @@ def measured(spans: Spans, bands: Sequence[Envelopes]) -> Columns:
             )
         steepest = highest_in(slope, first, np.searchsorted(times_s, peak_s))
         rise_s = ((origin + between_nodes(slope, steepest)) * step_s).clip(start_s, peak_s)
-        rise = _DB_PER_NEPER * np.interp(rise_s, times_s, slope).clip(0) / np.interp(rise_s, times_s, envelope)
-        parts.append(
-            np.array([start_s, end_s, peak_s, np.interp(peak_s, times_s, envelope), rise_s, rise, probability])
+        rise_per_s, level = np.interp(rise_s, times_s, slope).clip(0), np.interp(peak_s, times_s, envelope)
+        noise = np.interp(peak_s, times_s, noise_power(origin, origin + len(envelope)))
+        columns = Columns(
+            start_s=start_s,
+            end_s=end_s,
+            peak_s=peak_s,
+            level=level,
+            rise_s=rise_s,
+            rise_db_per_s=_DB_PER_NEPER * rise_per_s / np.interp(rise_s, times_s, envelope),
+            probability=probability,
+            duration_s=end_s - start_s,
+            snr_db=-10 * np.log10(np.maximum(noise / level**2, 10 ** (-_MOST_SNR_DB / 10))),
+            rise_per_s=rise_per_s,
         )
+        parts.append(np.array(columns))
     return Columns(*np.hstack(parts))
 
 
-def tempo_of(events: Columns, duration_s: float, gaps_s: np.ndarray, pause_s: float, across_pauses: bool) -> Tempo:
+def rhythm_of(events: Columns, duration_s: float, gaps_s: np.ndarray, pause_s: float, are_notes: bool) -> Rhythm:
     """Time in the gaps, given as (gaps, 2), counts for nothing, and no interval reaches across one."""
     count, missing_s = len(events.peak_s), np.diff(gaps_s).ravel()
     lost_s = np.append(0, np.cumsum(missing_s))
@@ -97,14 +126,25 @@ def tempo_of(events: Columns, duration_s: float, gaps_s: np.ndarray, pause_s: fl
     starts_s, ends_s = present_s(events.start_s), present_s(events.end_s)
     between_s = starts_s[1:] - ends_s[:-1]
     paused, intervals_s = between_s >= pause_s, np.diff(events.peak_s)
-    usable = np.isclose(np.diff(present_s(events.peak_s)), intervals_s) & (across_pauses | ~paused)
+    unbroken = np.isclose(np.diff(present_s(events.peak_s)), intervals_s)
+    usable = unbroken & (are_notes | ~paused)  # A rest is part of a song's rhythm.
     pairs = (2 * np.abs(np.diff(intervals_s)) / (intervals_s[1:] + intervals_s[:-1]))[usable[1:] & usable[:-1]]
-    sounding_s = ends_s[-1] - starts_s[0] - between_s[paused].sum() if count else 0.0
-    return Tempo(
+    bouts_s, within_s = (
+        ends_s[-1] - starts_s[0] - between_s[paused].sum() if count else 0.0,
+        intervals_s[unbroken & ~paused],
+    )
+    articulation_rate_hz = None
+    if len(within_s):  # Syllables fill their bouts. A bout of n notes lasts only for their n − 1 intervals.
+        articulation_rate_hz = float(1 / within_s.mean() if are_notes else count / bouts_s)
+    tempo = Tempo(
         events=count,
         rate_hz=float(count / (duration_s - lost_s[-1])),
-        articulation_rate_hz=float(count / sounding_s) if sounding_s > 0 else None,
+        articulation_rate_hz=articulation_rate_hz,
         pauses=int(paused.sum()),
         pause_s=float(between_s[paused].sum()),
         npvi=float(100 * pairs.mean()) if len(pairs) else None,
+        sounding_s=float((ends_s - starts_s).sum()),
+        bout_s=float(bouts_s / (paused.sum() + 1)) if count else None,
     )
+    pauses_s = np.column_stack([events.end_s[:-1], events.start_s[1:]])[paused]
+    return Rhythm(tempo, np.cumsum(np.append(1, paused))[:count], pauses_s)

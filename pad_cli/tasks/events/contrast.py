@@ -1,82 +1,239 @@
-"""A sound's power over that of its background, which may change over seconds."""
+"""How far a sound stands over its background, moment by moment, for broad sounds and for tones."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from pad_cli.background.noise import Passed
-from pad_cli.numerics.running import running_mean
-from pad_cli.numerics.signals import overlapping, spread
-from pad_cli.numerics.workspace import spans
-from pad_cli.sound.power import Nodes, Power
-from pad_cli.tasks.events.columns import BLOCK_NODES
+from pad_cli.background.noise import Noise
+from pad_cli.model.envelopes import Envelopes
+from pad_cli.numerics.running import running_highest, running_mean
+from pad_cli.numerics.signals import Grid, Signal, spread
+from pad_cli.numerics.spectrogram import expected_periodogram, fast_size, framed, hann, periodograms, taper_correlation
+from pad_cli.numerics.workspace import Span, Spool, Workspace, spans
+from pad_cli.sound.filtering import transform
 
-# Levels are smoothed over about this many nodes.
-GROUP_NODES = 8
-# The background is known as well as so many nodes would tell it.
-_TRUSTED_NODES = 128
-# And it is known no better than to this share.
-_LEAST_ERROR = 0.025
-# The background is taken to be at least this share of its mean, so that nothing stands out in a fade.
-_LEAST_FLOOR = 1e-3
-# Dips are the quietest _DIP_SHARE of the levels, under a triangle of _DIP_NODES, in so many excerpts.
-_DIP_SHARE, _DIP_NODES, _EXCERPTS = 0.04, 3, 4
-# Those of real noise are at most this much deeper than those of Gaussian noise.
-_DIP_DEPTH = 0.4
+NODES_PER_FRAME = 4
+# The envelope, which is smoothed over a frame each way, has about this time-scale.
+FRAMES_PER_TIMESCALE = 2.5
+# What is left without the background is taken to be at least this share of it.
+_LEAST_EXCESS = 0.05
+# A frame lasts this many seconds over the root of the range in hertz: 3 ms for a finch, and 1 ms for a mouse. It
+# does not depend on the sound, so that one recorder's files can be compared.
+_FRAME_ROOT_S, _LEAST_FRAME = 0.32, 16
+# Only bins whose background is over about this many times the typical one's are turned down. Whitening them all would
+# raise an empty part of the spectrum, until its clicks and leakage were all that is heard.
+_LOUD_BIN = 6.0
+# The typical bin has at least this share of the background at this quantile.
+_EMPTY, _OCCUPIED_FROM = 0.1, 0.85
+# A tone's power is averaged under triangles of so many nodes and bins. Noise's loudest bin then has about this ratio.
+_TONE_NODES, _TONE_BINS, _TONE_CHANCE = 4, 2, 2.8
+# Sound in digital silence is given a background of this share of its power.
+_SILENCE = 1e-9
+# A trill may have no gap as long as the noise's frames. The noise cannot be far louder than its dips, which are this
+# share of the nodes, under a triangle of so many. Real noise's dips are at most this much deeper than Gaussian noise's.
+_DIP_SHARE, _DIP_NODES, _DIP_DEPTH = 0.04, 5, 0.4
+# A bin of noise seldom passes this many times its mean.
+_CLEAR_RATIO = 10.0
+_OVERSAMPLING = 8
+_EXCERPTS, _EXCERPT_NODES, _BLOCK_SAMPLES = 4, 8192, 1 << 17
+
+
+class Hearing(NamedTuple):
+    """A signal that has been filtered to `range_hz` by the gains `passband`, and the noise that it had before.
+
+    `unit` is about its RMS.
+    """
+
+    signal: Signal
+    noise: Noise
+    range_hz: tuple[float, float]
+    passband: Callable[[np.ndarray], np.ndarray]
+    unit: float
+
+    @property
+    def usual_frame_s(self) -> float:
+        return _FRAME_ROOT_S / math.sqrt(max(self.range_hz[1] - self.range_hz[0], 1e-9))
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The spectrogram of what is heard, and of its background, in units of the power `unit`².
+
+    `bins` are those inside the range. `gains` scale the noise's spectra to what is heard.
+    """
+
+    hearing: Hearing
+    size: int
+    bins: slice
+    gains: np.ndarray
+
+    @staticmethod
+    def of(hearing: Hearing, frame_s: float) -> Frames:
+        rate, noise = hearing.signal.rate, hearing.noise
+        size = NODES_PER_FRAME * fast_size(max(round(frame_s * rate), _LEAST_FRAME) // NODES_PER_FRAME)
+        low, high = (round(hertz * size / rate) for hertz in hearing.range_hz)
+        bins = slice(min(low, size // 2), high + 1)
+        return Frames(hearing, size, bins, hearing.passband(noise.hertz) ** 2 * (noise.unit / hearing.unit) ** 2)
+
+    @property
+    def unit(self) -> float:
+        return self.hearing.unit
+
+    @property
+    def hertz(self) -> np.ndarray:
+        return np.fft.rfftfreq(self.size, 1 / self.hearing.signal.rate)[self.bins]
+
+    def power(self, frames: np.ndarray) -> np.ndarray:
+        """As (frames, bins)."""
+        return periodograms(frames, hann(self.size).astype(np.float32))[:, self.bins]
+
+    def samples(self, start: int, stop: int) -> np.ndarray:
+        return (self.hearing.signal.read(start, stop) / self.unit).astype(np.float32, copy=False)
+
+    def background(self, samples: np.ndarray) -> np.ndarray:
+        """At rising sample numbers, as (samples, bins)."""
+        return self._seen(self.hearing.noise.spectra_at(samples))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """From 0 to 1, for each bin. The skirts of a loud bin flicker with it, so they are turned down too."""
+        background = self._seen(self.hearing.noise.mean_spectrum / self.hearing.noise.unit**2)
+        return 1 / (1 + (running_highest(background, 1) / (_LOUD_BIN * _typical(background))) ** 2)
+
+    @property
+    def width_hz(self) -> float:
+        """Of flat noise whose power wanders as much as the weighted background's would, if that is Gaussian."""
+        noise, weights, size = self.hearing.noise, np.zeros(self.size // 2 + 1), _OVERSAMPLING * self.size
+        weights[self.bins] = self.weights
+        # Each frequency counts through all the bins that it leaks into.
+        leaked = np.fft.rfft(np.tile(np.fft.irfft(weights), _OVERSAMPLING) * taper_correlation(hann(self.size), size))
+        gains = np.interp(noise.hertz, np.fft.rfftfreq(size, 1 / noise.rate), leaked.real.clip(0)) * self.gains
+        spectrum = gains * noise.mean_spectrum / noise.unit**2 + _SILENCE * gains / gains.max(initial=_SILENCE)
+        return float(noise.hertz[1] * (spectrum.sum() ** 2 + 1e-300) / ((spectrum**2).sum() + 1e-300))
+
+    def _seen(self, spectra: np.ndarray) -> np.ndarray:
+        seen = expected_periodogram(spectra * self.gains, hann(self.size))[..., self.bins]
+        return (seen + _SILENCE).astype(np.float32)
+
+
+def _typical(background: np.ndarray) -> np.ndarray:
+    """The median bin's, unless most of the spectrum is empty, as after resampling or an MP3's low-pass."""
+    ordered, count = np.sort(background, axis=-1), background.shape[-1]
+    return np.maximum(ordered[..., count // 2], _EMPTY * ordered[..., int(_OCCUPIED_FROM * count)])[..., None]
+
+
+class Nodes(NamedTuple):
+    """The weighted power and its background, and a tone's power over its own. A gap holds noise.
+
+    `lost` is what the weights took from power that stood clear of the background.
+    """
+
+    power: np.ndarray
+    noise: np.ndarray
+    tone: np.ndarray
+    lost: np.ndarray
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """Of a whitened sound. A node of its noise has `count` degrees of freedom, and `share` of it is truly noise."""
+    """A node of noise has `count` degrees of freedom, and `share` of the measured background is truly noise."""
 
-    power: Power
+    frames: Frames
+    grid: Grid
+    nodes: Spool
     count: float
-    noise: Passed
     share: float = 1.0
 
     @staticmethod
-    def of(power: Power, noise: Passed, width_hz: float, edits: np.ndarray) -> Contrast:
-        """A trill may have no gap as long as the noise's frames. The noise cannot be far louder than those gaps are."""
-        found, dips = Contrast(power, min(width_hz, noise.width_hz) * power.grid.step_s, noise), [np.empty(0)]
-        for start, stop in spread(power.grid.nodes, BLOCK_NODES // _EXCERPTS, _EXCERPTS):
-            coverage, contrast = found.read(start, stop)
-            for first, last in (
-                edits[overlapping(edits, start * power.grid.hop, stop * power.grid.hop)] // power.grid.hop - start
-            ):
-                coverage[max(first - GROUP_NODES, 0) : last + GROUP_NODES] = 0
-            dips.append(running_mean(contrast, _DIP_NODES)[running_mean(coverage, _DIP_NODES) > 0.99])
-        if not len(levels := np.concatenate(dips)):
-            return found
-        usual = special.gammaincinv(_DIP_NODES * found.count, _DIP_SHARE) / (_DIP_NODES * found.count)
-        return replace(
-            found, share=float(np.clip(np.quantile(levels, _DIP_SHARE) / (_DIP_DEPTH * usual), _LEAST_FLOOR**2, 1))
-        )
+    def of(frames: Frames, edits: np.ndarray, work: Workspace) -> Contrast:
+        signal = frames.hearing.signal
+        grid, nodes = Grid(signal.frames, signal.rate, frames.size // NODES_PER_FRAME), Spool(work)
+        blocks = spans(grid.nodes, max(_BLOCK_SAMPLES // grid.hop, 64))
+        for block in work.map(lambda span: np.column_stack(_pooled(frames, grid, span)), blocks, "listening"):
+            nodes.append(block)
+        found = Contrast(frames, grid, nodes, frames.width_hz * grid.step_s)
+        return replace(found, share=found._share_of_noise(edits))
 
     def read(self, start: int, stop: int) -> Nodes:
-        coverage, power = self.power.read(start, stop)
-        nodes = np.arange(start, stop)
-        inside = (nodes >= 0) & (nodes < self.power.grid.nodes)
-        swell = self.noise.swell.at(nodes * self.power.grid.step_s) if self.noise.swell else 1
-        return Nodes(
-            coverage * inside, power / (self.share * max(self.noise.rms**2, 1) * np.maximum(swell, _LEAST_FLOOR))
-        )
+        found = Nodes(*self.nodes.read(start, stop).T)
+        return found._replace(noise=found.noise * self.share)
 
-    def variance(self, nodes: Any) -> Any:
-        """Of the background's mean over so many nodes, with the error of the level that it was divided by."""
-        return (1 / nodes + 1 / _TRUSTED_NODES) / self.count + _LEAST_ERROR**2
+    def ratios(self, start: int, stop: int) -> np.ndarray:
+        """As two rows: for a broad sound, and for a tone."""
+        power, noise, tone, _ = self.read(start, stop)
+        return np.array([power / noise, tone], float)
 
-    def decibels(self, start: int, stop: int) -> np.ndarray:
-        """Lightly smoothed."""
-        return 10 * np.log10(running_mean(self.read(start, stop).power, GROUP_NODES // 2) + 1e-30)
+    def decibels(self, start: int, stop: int, width: int) -> np.ndarray:
+        """The greater of the two ratios, under a triangle of this half-width."""
+        ratios = running_mean(self.ratios(start - width, stop + width), width)[:, width:-width]
+        return 10 * np.log10(ratios.max(axis=0) + _SILENCE)
 
-    def usual_db(self) -> float:
-        """The upper quartile of the levels that stand clear of the background, or 0."""
-        clear = 1 + 6 / math.sqrt(GROUP_NODES * self.count)
-        counts = np.zeros(1000)
-        for span in spans(self.power.grid.nodes, BLOCK_NODES):
-            levels = running_mean(self.read(*span).power, GROUP_NODES)
-            counts += np.histogram(10 * np.log10(levels[levels > clear]), len(counts), (0, len(counts) / 4))[0]
-        return float(np.searchsorted(np.cumsum(counts), 0.75 * counts.sum()) / 4)
+    def envelopes(self, work: Workspace) -> Envelopes:
+        """The RMS, less the background."""
+        logs, width = Spool(work), NODES_PER_FRAME
+        for start, stop in spans(self.grid.nodes, _EXCERPT_NODES):
+            power, noise, _, lost = self.read(start - width, stop + width)
+            excess = np.maximum(running_mean(power - noise + lost, width), _LEAST_EXCESS * noise)[width:-width]
+            logs.append(np.log(excess, dtype=np.float64)[:, None] / 2)
+        timescale_s = FRAMES_PER_TIMESCALE * self.frames.size / self.grid.rate
+        return Envelopes(self.grid, {"centre": logs}, self.frames.unit, (timescale_s,))
+
+    def noise_power(self, start: int, stop: int) -> np.ndarray:
+        """In the input's units. What the weights took from the sound, they took from its background too."""
+        power, noise, _, lost = running_mean(np.array(self.read(start, stop), float), NODES_PER_FRAME)
+        return noise * (1 + lost / np.maximum(power, noise)) * self.frames.unit**2
+
+    def weighed(self) -> Signal:
+        """The sound with its loud background turned down. The filter is as short as a frame, and has no delay."""
+        signal, reach = self.frames.hearing.signal, self.frames.size // 2
+        gains = np.ones(reach + 1)
+        gains[self.frames.bins] = np.sqrt(self.frames.weights)
+        taps = np.roll(np.fft.irfft(gains), reach) * np.hanning(2 * reach + 1)[:-1]
+
+        def fetch(start: int, stop: int) -> np.ndarray:
+            spectrum, size, lead = transform(signal, start, stop, 4 * reach)
+            samples = np.fft.irfft(spectrum * np.fft.rfft(taps, size), size)
+            samples = samples.take(np.arange(lead + reach, lead + reach + stop - start), mode="wrap")
+            return np.where(signal.missing(start, stop), np.nan, samples)
+
+        return replace(signal, fetch=fetch)
+
+    def _share_of_noise(self, edits: np.ndarray) -> float:
+        dips, near = [np.empty(0)], (edits / self.grid.hop + [-3 * _DIP_NODES, 3 * _DIP_NODES]).T
+        for start, stop in spread(self.grid.nodes, _EXCERPT_NODES, _EXCERPTS):
+            power, noise, *_ = self.read(start, stop)
+            begun, ended = (bounds.searchsorted(np.arange(start, stop)) for bounds in near)
+            dips.append(running_mean(power / noise, _DIP_NODES)[begun == ended])
+        if not len(levels := np.concatenate(dips)):
+            return 1.0
+        usual = special.gammaincinv(_DIP_NODES * self.count, _DIP_SHARE) / (_DIP_NODES * self.count)
+        return float(np.clip(np.quantile(levels, _DIP_SHARE) / (_DIP_DEPTH * usual), 1e-6, 1))
+
+
+def _pooled(frames: Frames, grid: Grid, core: Span) -> Nodes:
+    start, stop, half = core[0] - _TONE_NODES, core[1] + _TONE_NODES, frames.size // 2
+    power = frames.power(
+        framed(frames.samples(start * grid.hop - half, (stop - 1) * grid.hop + half), frames.size, grid.hop)
+    )
+    # The background changes only from one of its own frames to the next.
+    places = np.arange(start, stop) * grid.hop // frames.hearing.noise.size
+    background = frames.background((np.arange(places[0], places[-1] + 1) + 0.5) * frames.hearing.noise.size)
+    places -= places[0]
+    weights = frames.weights
+    noise = np.einsum("f,tf->t", weights, background)[places]
+    if (missing := np.isnan(power[:, 0])).any():
+        power[missing] = background[places[missing]]
+    # A loud bin is weighed down here too, for the hum or rumble in it flickers as a tone would.
+    ratios = power * (weights / np.maximum(background, _typical(background)))[places]
+    ratios = running_mean(running_mean(ratios, _TONE_NODES, axis=0), _TONE_BINS, axis=1)
+    # A tone must stand over the rest of its own frame too, so that a click or a scratch does not count as one.
+    tone = ratios.max(axis=1) / (_TONE_CHANCE * np.exp(np.log(ratios + _SILENCE).mean(axis=1).clip(0)))
+    weighted = np.einsum("f,tf->t", weights, power)
+    lost = np.einsum("f,tf->t", 1 - weights, (power - (_CLEAR_RATIO * background)[places]).clip(0))
+    kept = slice(_TONE_NODES, -_TONE_NODES)
+    return Nodes(weighted[kept] / half, noise[kept] / half, tone[kept], lost[kept] / half)

@@ -1,140 +1,254 @@
-"""Notes: sounds that stand apart, with the background between them.
+"""Notes: sounds that stand apart, with the background or a deep dip between them.
 
-A hidden chain is either off or on, and in each state the pooled power has the likelihood of a Gaussian carrier.
+A hidden chain tells sound from background, and `outlines` cuts the sound into notes. Everything is measured against
+the usual note nearby, in level and in length. So it is all done a few times, and each round finds that for the next.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from pad_cli.numerics.chains import odds_of_on
 from pad_cli.numerics.changepoints import locate
-from pad_cli.numerics.peaks import joined, runs
-from pad_cli.numerics.running import opening
+from pad_cli.numerics.peaks import highest_in, joined, runs
+from pad_cli.numerics.running import opening, running_sum
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, Spans, batches
-from pad_cli.tasks.events.contrast import GROUP_NODES, Contrast
-from pad_cli.tasks.events.echoes import echo_depth_db, parted_at_dips, without_echoes
+from pad_cli.tasks.events.contrast import Contrast
+from pad_cli.tasks.events.outlines import Shape, outlines
 
-NODES_PER_RESOLUTION = 4
-# In nodes: the length that a note is taken to have before any is found, and how far the chain remembers.
-_FIRST_LENGTH, _MEMORY = 64, 4096
-# The states part where a whole note would stand so many standard deviations over the background. Under notes that
-# are far louder than this many decibels, they part this share of the further way up, clear of leakage and breath.
-_FAINTEST_SDS, _LOUD_DB, _SHARE_OF_THE_WAY = 4.0, 10.0, 0.2
-# A dip this far below both its sides is a gap, even if it is too short to reach the background.
-_DEEP_DIP_DB = 35
-# Each state's power is at most this many times from where they part.
-_STATE_RATIO = 1.5
-# A span is sure to be a note with this many nats of evidence.
-_SURE = 25.0
-# In nats: a note is the likelier for the many ends and levels that would fit it. Set so that the probabilities hold.
-_LEEWAY = 1.0
-# In nodes. Pulses that follow faster than this are a pitch, which is 62 Hz at the usual resolution.
-_PITCH_PERIOD = 16
-# Unless they are given: the shortest note and gap as shares of the usual note, and in nodes the most that either is.
-_SHORTEST_SHARE, _SHORTEST_GAP_SHARE, _MOST_SHORTEST = 0.3, 0.05, 20
+# Unless a comment gives another reason, these were fitted to labelled recordings of fifteen species.
+_ROUNDS = 3
+# The usual note before any is found, in nodes and decibels.
+_FIRST_LENGTH, _FIRST_DB = 60, 15.0
+# "Nearby" is under a triangle of this half-width, taken in so many steps.
+_NEARBY_S, _NEARBY_STEPS = 8.0, 8
+# The whole recording counts there as this share of one note, which decides only where next to nothing is heard.
+_WHOLE_SHARE = 0.03
+# The level is smoothed over length · (_SMOOTH + _FAINT_SMOOTH · exp(−decibels / _FAINT_DB)) nodes, or the least.
+_SMOOTH, _FAINT_SMOOTH, _FAINT_DB, _LEAST_WIDTH = 0.03, 0.4, 5.0, 2
+# A dip or a gap shorter than this share of the usual note is part of one, as between the pulses of a croak.
+_GAP_SHARE = 0.1
+# A dip is filled by no more than this, so that a silent one still parts two notes.
+_MOST_FILLED_DB = 15.0
+# For these and for the chain, the usual note's length in nodes is kept within this range.
+_LENGTHS = (20, 1000)
+# The chain's states part where a whole note would stand so many standard deviations over the background,
+_FAINTEST_SDS = 5.0
+# or at this share of the usual note's height past so many decibels, or this far under it, whichever is highest.
+_HEIGHT_SHARE, _HEIGHT_FROM_DB, _RANGE_DB = 0.18, 14.0, 40.0
+# Each state's power is at most this many times from there. Real noise is worth this share of Gaussian noise's evidence.
+_STATE_RATIO, _WORTH = 1.5, 0.65
+# The chain switches this often in a usual note, and forgets within so many nodes.
+_SWITCHES, _MEMORY = 0.55, 4096
+# The background is known as well as so many nodes would tell it, and no better than to this share.
+_TRUSTED_NODES, _LEAST_ERROR = 160, 0.02
+# In nats: a note is the likelier for the many ends and levels that would fit it.
+_LEEWAY = 0.5
+# How many others a note that stands alone is taken to have.
+_ALONE = 0.002
+# The degrees of freedom in a node of the loudest tone.
+_TONE_COUNT = 4.0
+# Pulses that follow faster than this are heard as a pitch, as mains hum is. In ultrasound it is so many nodes.
+_PITCH_S, _PITCH_NODES = 0.021, 24
+_SHAPE = Shape(dip=12.0, core=12.0, rise=90.0, fall=50.0, below=0.0)
+# Faint notes have no room for such a dip. It is then this share of their height, and at least so many decibels.
+_DIP_SHARE, _LEAST_DIP_DB = 0.6, 5.0
+# log-odds = _SURE · (1 − fainter² − shorter²). Odds are even if a sound is _SHORTER times shorter than the usual
+# note, or fainter by _FAINTER_DB / (1 + _FAINT_NOTE_DB / the usual note's decibels).
+_SURE, _SHORTER, _FAINTER_DB, _FAINT_NOTE_DB = 3.0, 6.0, 28.0, 3.0
 # In nodes: how far an end may move to the sample where the level changes, and how far that search looks.
-_EDGE_REACH, _EDGE_CONTEXT, _EDGE_BLUR = 3, 8, 1e-3
+_EDGE_REACH, _EDGE_CONTEXT, _EDGE_BLUR = 5, 10, 1e-3
 _BLOCK_SAMPLES = 1 << 18
 
 
+class Limits(NamedTuple):
+    """What the user asked for."""
+
+    least_probability: float
+    shortest_s: float | None
+    shortest_gap_s: float | None
+    ends_below_db: float | None
+
+
 class Notes(NamedTuple):
-    """With the limits that were used, given or not."""
+    """With the gap that was bridged, given or not."""
 
     spans: Spans
-    shortest_s: float
     shortest_gap_s: float
-    echo_depth_db: float | None
 
 
-def find_notes(
-    whitened: Signal, contrast: Contrast, shortest_s: float | None, shortest_gap_s: float | None, work: Workspace
-) -> Notes:
-    step_s, usual_db, length = contrast.power.grid.step_s, contrast.usual_db(), _FIRST_LENGTH
-    for _ in range(2):
-        found = _on_states(contrast, usual_db, max(length, _PITCH_PERIOD), work)
-        short = np.diff(found)[:, 0] < _PITCH_PERIOD
-        found = joined(found, (np.diff(found[:, 0]) < _PITCH_PERIOD) & short[1:] & short[:-1])
-        found = parted_at_dips(contrast, found)
-        sure = found[_evidence(contrast, found) > _SURE]
-        length = _usual_length(sure)
-    if (depth_db := echo_depth_db(contrast, sure)) is not None:
-        found = without_echoes(contrast, found, depth_db, length)
-    if shortest_s is None:
-        shortest_s = min(_SHORTEST_SHARE * length, _MOST_SHORTEST) * step_s
-    if shortest_gap_s is None:
-        shortest_gap_s = float(np.clip(_SHORTEST_GAP_SHARE * length, NODES_PER_RESOLUTION, _MOST_SHORTEST)) * step_s
-    evidence = _evidence(contrast, found)
-    found = found[_probabilities(evidence, contrast.power.grid.nodes) > 0.01]
-    found = joined(found, (found[1:, 0] - found[:-1, 1]) * step_s <= shortest_gap_s)
-    probability = _probabilities(_evidence(contrast, found), contrast.power.grid.nodes)
-    start_s, end_s = _to_the_sample(whitened, found, contrast.power.grid.hop, work).T / whitened.rate
-    kept = (end_s - start_s >= shortest_s) & (end_s > start_s) & (contrast.power.grid.nodes > GROUP_NODES)
-    return Notes(Spans(start_s, end_s, probability).chosen(kept), shortest_s, shortest_gap_s, depth_db)
+class _Candidates(NamedTuple):
+    """In nodes. `clear` is the probability that it is more than noise."""
+
+    first: np.ndarray
+    peak: np.ndarray
+    stop: np.ndarray
+    decibels: np.ndarray
+    clear: np.ndarray
 
 
-def _on_states(contrast: Contrast, usual_db: float, length: int, work: Workspace) -> np.ndarray:
-    """As (spans, 2), in nodes."""
-    faintest = 1 + _FAINTEST_SDS * math.sqrt(contrast.variance(length))
-    parting = max(faintest, 10 ** (_SHARE_OF_THE_WAY * (usual_db - _LOUD_DB) / 10))
-    off = max(parting / _STATE_RATIO, 1)
+class _Usual(NamedTuple):
+    """The usual note's level and its length in nodes: at some rising nodes, and over the whole recording."""
+
+    nodes: np.ndarray
+    decibels: np.ndarray
+    lengths: np.ndarray
+    whole_db: float
+    whole_length: float
+
+    @staticmethod
+    def guessed() -> _Usual:
+        return _Usual(np.zeros(1), np.array([_FIRST_DB]), np.array([_FIRST_LENGTH]), _FIRST_DB, _FIRST_LENGTH)
+
+    @staticmethod
+    def among(found: _Candidates, step_s: float) -> _Usual:
+        """Means, for a median jumps between a song's loud and soft notes at the least change.
+
+        Each counts by the root of its length, so that many clicks do not outvote the notes, nor does one long noise.
+        """
+        lengths = found.stop - found.first
+        say = found.clear * np.sqrt(lengths) * found.decibels**2
+        if not say.sum() > 0:
+            return _Usual.guessed()
+        terms = np.array([say, say * found.decibels, say * np.log(lengths)])
+        reach = _NEARBY_S / step_s / _NEARBY_STEPS
+        places = np.rint(found.peak / reach).astype(int)
+        sums = running_sum(np.array([np.bincount(places, term) for term in terms]), _NEARBY_STEPS)
+        whole = terms.sum(axis=1) / say.sum()
+        sums += _WHOLE_SHARE * np.average(say, weights=say) * whole[:, None]
+        return _Usual(
+            np.arange(sums.shape[1]) * reach, sums[1] / sums[0], np.exp(sums[2] / sums[0]), whole[1], math.exp(whole[2])
+        )
+
+    def db_at(self, nodes: np.ndarray) -> np.ndarray:
+        return np.interp(nodes, self.nodes, self.decibels)
+
+    def length_at(self, nodes: np.ndarray) -> np.ndarray:
+        return np.interp(nodes, self.nodes, self.lengths)
+
+    @property
+    def length(self) -> float:
+        return float(np.clip(self.whole_length, *_LENGTHS))
+
+    @property
+    def width(self) -> int:
+        """Of the triangle that smooths the level."""
+        return max(round(self.length * (_SMOOTH + _FAINT_SMOOTH * math.exp(-self.whole_db / _FAINT_DB))), _LEAST_WIDTH)
+
+    @property
+    def gap(self) -> int:
+        return 2 * int(_GAP_SHARE * self.length / 2)
+
+
+def find_notes(contrast: Contrast, limits: Limits, work: Workspace) -> Notes:
+    grid, usual = contrast.grid, _Usual.guessed()
+    for _ in range(_ROUNDS - 1):
+        usual = _Usual.among(_candidates(contrast, usual, usual.gap, _SHAPE), grid.step_s)
+    gap_s = limits.shortest_gap_s
+    gap = usual.gap if gap_s is None else min(usual.gap, int(gap_s / grid.step_s))
+    found = _candidates(contrast, usual, gap, _SHAPE)
+    probability = found.clear * _likeness(found, usual, by_length=limits.shortest_s is None)
+    if limits.ends_below_db:
+        found = _candidates(contrast, usual, gap, _SHAPE._replace(below=limits.ends_below_db))
+    kept = (probability >= limits.least_probability) & (grid.frames > 2 * contrast.frames.size)
+    bounds = (
+        (np.column_stack([found.first, found.stop])[kept] * grid.hop - grid.hop // 2).astype(int).clip(0, grid.frames)
+    )
+    if not limits.ends_below_db:
+        bounds = _to_the_sample(contrast.weighed(), bounds, grid.hop, work)
+    bounds_s, probability = bounds / grid.rate, probability[kept]
+    if gap_s and len(bounds):
+        across = bounds_s[1:, 0] - bounds_s[:-1, 1] <= gap_s
+        bounds_s = joined(bounds_s, across)
+        probability = np.maximum.reduceat(probability, np.flatnonzero(np.append(True, ~across)))
+    notes = Spans(bounds_s[:, 0], bounds_s[:, 1], probability)
+    return Notes(notes.chosen(notes.end_s > notes.start_s), gap * grid.step_s if gap_s is None else gap_s)
+
+
+def _likeness(found: _Candidates, usual: _Usual, by_length: bool) -> np.ndarray:
+    """The probability that a real sound is one of the notes, and not a scratch or a distant neighbour."""
+    usual_db = usual.db_at(found.peak).clip(1)
+    fainter = (usual_db - found.decibels).clip(0) / _FAINTER_DB * (1 + _FAINT_NOTE_DB / usual_db)
+    shorter = np.log(usual.length_at(found.peak) / (found.stop - found.first)).clip(0) / math.log(_SHORTER)
+    return expit(_SURE * (1 - fainter**2 - by_length * shorter**2))
+
+
+def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _Candidates:
+    shape = shape._replace(dip=min(shape.dip, max(_DIP_SHARE * usual.whole_db, _LEAST_DIP_DB)))
+    over = np.concatenate([_sounding(contrast, usual, span) for span in spans(contrast.grid.nodes, BLOCK_NODES)])
+    over, parts = joined(over, over[1:, 0] - over[:-1, 1] <= gap), [np.empty((0, 5))]
+    for batch in batches(over[:, 0]):
+        start, stop = over[batch][0, 0], over[batch][-1, 1]
+        nodes = np.arange(start, stop)
+        decibels = contrast.decibels(start - gap, stop + gap, usual.width)
+        decibels = np.minimum(-opening(-decibels, gap // 2), decibels + _MOST_FILLED_DB)[gap : gap + len(nodes)]
+        sounding = over[batch].ravel().searchsorted(nodes, "right") % 2 == 1
+        rows = outlines(decibels, sounding, usual.db_at(nodes), usual.length_at(nodes), shape)
+        rows = _without_pitch(rows, decibels, min(_PITCH_NODES, _PITCH_S / contrast.grid.step_s))
+        evidence = _evidence(contrast, start, rows)
+        parts.append(np.column_stack([start + rows, decibels[rows[:, 1]].clip(0), evidence]))
+    first, peak, stop, decibels, evidence = np.concatenate(parts).T
+    return _Candidates(first, peak, stop, decibels, _probabilities(evidence, peak, _NEARBY_S / contrast.grid.step_s))
+
+
+def _without_pitch(rows: np.ndarray, decibels: np.ndarray, period: float) -> np.ndarray:
+    """Pulses that follow within a period are one note."""
+    first, stop = joined(rows[:, ::2], np.diff(rows[:, 1]) < period).T
+    return np.column_stack([first, highest_in(decibels, first, stop), stop])
+
+
+def _evidence(contrast: Contrast, origin: int, rows: np.ndarray) -> np.ndarray:
+    """For each, the log-likelihood ratio of its own power to the background's, as a broad sound or as a tone."""
+    first, _, stop = rows.T
+    # Capped, for a difference of sums would lose a faint note after a far louder one.
+    sums = np.pad(contrast.ratios(origin, origin + stop[-1]).clip(max=1e4).cumsum(axis=1), ((0, 0), (1, 0)))
+    means = ((sums[:, stop] - sums[:, first]) / (stop - first)).clip(1)
+    counts = np.array([[contrast.count], [min(contrast.count, _TONE_COUNT)]])
+    return ((means - 1 - np.log(means)) / _variance(counts, stop - first)).max(axis=0)
+
+
+def _variance(count: Any, nodes: Any) -> Any:
+    """Of the background's mean ratio over so many nodes, with the error of the level that it was divided by."""
+    return (1 / (nodes + 1) + 1 / _TRUSTED_NODES) / count + _LEAST_ERROR**2
+
+
+def _sounding(contrast: Contrast, usual: _Usual, core: Span) -> np.ndarray:
+    """As (spans, 2). A hidden chain is off or on, and in each state the power has a Gaussian carrier's likelihood."""
+    start, stop = max(core[0] - _MEMORY, 0), min(core[1] + _MEMORY, contrast.grid.nodes)
+    faintest = 1 + _FAINTEST_SDS * math.sqrt(_variance(contrast.count, usual.length))
+    usual_db = usual.db_at(np.arange(start, stop))
+    parting = np.maximum(
+        faintest, 10 ** (np.maximum(usual_db - _RANGE_DB, _HEIGHT_SHARE * (usual_db - _HEIGHT_FROM_DB)) / 10)
+    )
+    off = np.maximum(parting / _STATE_RATIO, 1)
     on = parting**2 / off
-
-    def solve(core: Span) -> np.ndarray:
-        start, stop = max(core[0] - _MEMORY, 0), min(core[1] + _MEMORY, contrast.power.grid.nodes)
-        coverage, power = contrast.read(start, stop)
-        power /= np.maximum(-opening(-power, _PITCH_PERIOD) * 10 ** (-_DEEP_DIP_DB / 10) / parting, 1)
-        # A loud node says no more than one at twice the on state's power, so a click cannot carry its neighbours.
-        ratios = contrast.count * (np.minimum(power, 2 * on) * (1 / off - 1 / on) - math.log(on / off))
-        ratios = coverage * ratios - (1 - coverage) / length * _FAINTEST_SDS**2  # Only a short gap is bridged.
-        return core[0] + runs(odds_of_on(ratios, 1 / length)[core[0] - start : core[1] - start] > 1)
-
-    blocks = work.map(solve, spans(contrast.power.grid.nodes, BLOCK_NODES), "finding notes")
-    found = np.concatenate(list(blocks))
-    return joined(found, found[1:, 0] == found[:-1, 1])
+    # A loud node says no more than one at twice the on state's power, so a click cannot carry its neighbours.
+    ratios = np.minimum(contrast.ratios(start, stop).max(axis=0), 2 * on) * (1 / off - 1 / on) - np.log(on / off)
+    odds = odds_of_on(_WORTH * contrast.count * ratios, _SWITCHES / usual.length)
+    return core[0] + runs(odds[core[0] - start : core[1] - start] > 1)
 
 
-def _usual_length(notes: np.ndarray) -> int:
-    """A median in which long notes count for more than the many clicks, but one long noise cannot decide."""
-    lengths = np.sort(np.diff(notes)[:, 0])
-    weight = np.cumsum(np.sqrt(lengths))
-    return int(lengths[np.searchsorted(weight, weight[-1] / 2)]) if len(notes) else _FIRST_LENGTH
-
-
-def _evidence(contrast: Contrast, found: np.ndarray) -> np.ndarray:
-    """For each span, the log-likelihood ratio of its own power to the background's."""
-    evidence = np.empty(len(found))
-    for batch in batches(found[:, 0]):
-        first, last = (found[batch] - found[batch][0, 0]).T
-        coverage, power = contrast.read(found[batch][0, 0], found[batch][-1, 1])
-        # Capped, for a difference of sums would lose a faint note after a far louder one.
-        nodes, energy = (np.append(0, np.cumsum(part)) for part in (coverage, coverage * np.minimum(power, 1e6)))
-        nodes = np.maximum(nodes[last] - nodes[first], 1e-9)
-        mean = np.maximum((energy[last] - energy[first]) / nodes, 1)
-        evidence[batch] = (mean - 1 - np.log(mean)) / contrast.variance(nodes)
-    return evidence
-
-
-def _probabilities(evidence: np.ndarray, nodes: int) -> np.ndarray:
-    """The prior odds are those of a note's starting at any one node, and come from how many others there are."""
-    probability = np.zeros_like(evidence)
+def _probabilities(evidence: np.ndarray, nodes: np.ndarray, reach: float) -> np.ndarray:
+    """The prior odds are those of a note's starting at any one node, and come from how many others are within reach."""
+    probability, (before, after) = np.zeros_like(evidence), nodes.searchsorted([nodes - reach, nodes + reach])
     for _ in range(5):
-        others = probability.sum() - probability
-        probability = expit(evidence + _LEEWAY + np.log((others + 0.01) / nodes))
+        sums = np.append(0, np.cumsum(probability))
+        others = (sums[after] - sums[before] - probability).clip(0)
+        probability = expit(evidence + _LEEWAY + np.log((others + _ALONE) / (2 * reach)))
     return probability
 
 
-def _to_the_sample(whitened: Signal, found: np.ndarray, hop: int, work: Workspace) -> np.ndarray:
+def _to_the_sample(signal: Signal, found: np.ndarray, hop: int, work: Workspace) -> np.ndarray:
     """An end moves to where the level steps, but not up a slope, which would cut some of the note off."""
-    guesses, context = (found.ravel() * hop - hop // 2).clip(0, whitened.frames), _EDGE_CONTEXT * hop
+    guesses, context = found.ravel(), _EDGE_CONTEXT * hop
 
     def place(near: np.ndarray) -> np.ndarray:
         start, placed = near[0] - context, np.zeros_like(near)
-        samples = whitened.read(start, near[-1] + context)
+        samples = signal.read(start, near[-1] + context)
         whole, energy = (np.append(0, np.cumsum(part)) for part in (np.isnan(samples), np.nan_to_num(samples) ** 2))
         near = near - start
         locate(np.nan_to_num(samples), near, _EDGE_REACH * hop, context, 1e-30, _EDGE_BLUR, placed)
@@ -143,7 +257,7 @@ def _to_the_sample(whitened: Signal, found: np.ndarray, hop: int, work: Workspac
             return np.abs(energy[one] - energy[other]) / np.maximum(np.abs(one - other), 1)
 
         quiet, loud = np.sort([power(near - context, near), power(near, near + context)], axis=0)
-        is_step = (power(near, placed) < 2 * quiet + 10 * _EDGE_BLUR * loud) | (np.abs(placed - near) <= hop)
+        is_step = (power(near, placed) < 2 * quiet + _EDGE_BLUR * loud) | (np.abs(placed - near) <= hop)
         return start + np.where(is_step & (whole[near + context] == whole[near - context]), placed, near)
 
     if not len(found):
@@ -151,5 +265,5 @@ def _to_the_sample(whitened: Signal, found: np.ndarray, hop: int, work: Workspac
     blocks = np.split(guesses, np.flatnonzero(np.diff(guesses // _BLOCK_SAMPLES)) + 1)
     placed = np.concatenate(list(work.map(place, blocks, "placing edges")))
     # An end that is near another could be drawn to that one's change.
-    room = np.minimum(np.diff(guesses, prepend=-context), np.diff(guesses, append=whitened.frames + context))
+    room = np.minimum(np.diff(guesses, prepend=-context), np.diff(guesses, append=signal.frames + context))
     return np.where(2 * np.abs(placed - guesses) < room, placed, guesses).reshape(-1, 2)

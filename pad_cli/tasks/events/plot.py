@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pad_cli.io.canvas import CARRIER, COLUMNS, LEVELS, SOUND, TRUTH, Outline, page, set_time_axis, time_unit
+from pad_cli.numerics.spectrogram import hann, periodograms
 from pad_cli.numerics.workspace import spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, band_envelopes
 from pad_cli.tasks.events.detection import ChannelEvents, Detections
@@ -17,6 +18,8 @@ _EVENTS_IN_A_ROW, _MOST_ROWS = 40, 4
 # In a row, the usual event takes at least this share of the width.
 _LEAST_WIDTH = 1 / 300
 _RATE_BINS = 120
+# A spectrogram's frames are so many nodes long, which is twice those that found the notes.
+_PICTURE_NODES = 8
 
 
 def plot_events(path: Path | None, name: str, found: Detections) -> Any:
@@ -24,8 +27,9 @@ def plot_events(path: Path | None, name: str, found: Detections) -> Any:
     row_s = min(_row_s(channel, found.duration_s) for channel in channels)
     rows = math.ceil(found.duration_s / row_s - 1e-9)
     is_long = rows > max(_MOST_ROWS // len(channels), 1)
-    sections = ([[_ROW * 0.7, _ROW * 0.5], [_ROW]] if is_long else [[_ROW]] * rows) * len(channels)
-    counts = " and ".join(str(channel.tempo.events) for channel in channels)
+    close = [_ROW, _ROW * 0.7] if found.kind == "notes" else [_ROW]
+    sections = ([[_ROW * 0.7, _ROW * 0.5], close] if is_long else [close] * rows) * len(channels)
+    counts = " and ".join(str(channel.rhythm.tempo.events) for channel in channels)
     with page(path, f"{name}: {counts} {found.kind.removesuffix('s' * (counts == '1'))}", sections) as sheet:
         for number, channel in enumerate(channels, 1):
             label = f"Channel {number}\n" * (len(found.channels) > 1) + "Envelope (dB)"
@@ -35,11 +39,20 @@ def plot_events(path: Path | None, name: str, found: Detections) -> Any:
                 _overview(sheet.row(_ROW * 0.7)[0], sheet.row(_ROW * 0.5)[0], channel, found, stretches[0], label)
                 sheet.section()
             for index, (first_s, length_s) in enumerate(stretches):
-                (axes,) = sheet.row(_ROW)
+                if found.kind == "notes":
+                    _boxes(top := sheet.row(_ROW)[0], channel, found, first_s, length_s)
+                (axes,) = sheet.row(close[-1])
                 _close_look(axes, channel, found.start_s, first_s, length_s)
                 axes.set_ylabel(label)
                 if (number, index) == (1, 0):
-                    axes.legend(loc="lower right", bbox_to_anchor=(1, 1.02), ncols=3, borderaxespad=0, borderpad=0)
+                    (top if found.kind == "notes" else axes).legend(
+                        *axes.get_legend_handles_labels(),
+                        loc="lower right",
+                        bbox_to_anchor=(1, 1.02),
+                        ncols=3,
+                        borderaxespad=0,
+                        borderpad=0,
+                    )
                 sheet.section()
     return sheet.figure
 
@@ -91,6 +104,26 @@ def _overview(
     rates.set_ylabel(f"{found.kind.capitalize()}\na second")
     for panel in (axes, rates):
         set_time_axis(panel, found.start_s, found.duration_s, panel is rates)
+
+
+def _boxes(axes: Any, channel: ChannelEvents, found: Detections, first_s: float, length_s: float) -> None:
+    """Each note's, on a spectrogram of the band."""
+    signal, events, size = channel.signal, channel.columns, _PICTURE_NODES * channel.bands[0].grid.hop
+    starts = ((first_s + (np.arange(COLUMNS) + 0.5) * length_s / COLUMNS) * signal.rate).astype(int) - size // 2
+    frames = np.nan_to_num([signal.read(start, start + size) for start in starts.tolist()])
+    low, high = (round(hertz * size / signal.rate) for hertz in found.range_hz)
+    power = periodograms(frames - frames.mean(axis=1, keepdims=True), hann(size))[:, low : high + 1]
+    decibels, bin_khz = 10 * np.log10(power.T.astype(float) + 1e-300), signal.rate / size / 1000
+    shown_s = found.start_s + first_s, found.start_s + first_s + length_s
+    extent = *shown_s, (low - 0.5) * bin_khz, (high + 0.5) * bin_khz
+    faintest = max(np.median(decibels), decibels.max() - _RANGE_DB)
+    axes.imshow(decibels, "Greys", aspect="auto", vmin=faintest, origin="lower", extent=extent)
+    shown = (events.end_s > shown_s[0]) & (events.start_s < shown_s[1])
+    low_khz, high_khz = (channel.own[name][shown] / 1000 for name in ("low_hz", "high_hz"))
+    edges = {"fill": False, "edgecolor": LEVELS[0], "linewidth": 0.9}
+    axes.bar(events.start_s[shown], high_khz - low_khz, events.duration_s[shown], low_khz, align="edge", **edges)
+    axes.set(xlim=shown_s, ylim=np.divide(found.range_hz, 1000), ylabel="Frequency (kHz)")
+    axes.tick_params(labelbottom=False)
 
 
 def _close_look(axes: Any, channel: ChannelEvents, start_s: float, first_s: float, length_s: float) -> None:

@@ -50,16 +50,23 @@ class Events(Mapping[str, np.ndarray], TabularResult):
         found, several = self._found, len(self.channels) > 1
         marks = [
             Marks(
-                found.kind.removesuffix("s"), f"_ch{number}" * several, columns.start_s, columns.end_s, columns.peak_s
+                kind=found.kind.removesuffix("s"),
+                tag=f"_ch{number}" * several,
+                start_s=channel.columns.start_s,
+                end_s=channel.columns.end_s,
+                peak_s=channel.columns.peak_s,
+                low_hz=channel.own.get("low_hz", np.full(len(channel.columns.peak_s), found.range_hz[0])),
+                high_hz=channel.own.get("high_hz", np.full(len(channel.columns.peak_s), found.range_hz[1])),
+                pauses_s=channel.rhythm.pauses_s,
             )
-            for number, columns in enumerate((channel.columns for channel in found.channels), 1)
+            for number, channel in enumerate(found.channels, 1)
         ]
         writers: dict[str, Callable[[Path], object]] = {
             "csv": lambda path: write_blocks(path, list(self), [np.column_stack(list(self.values()))]),
             "png": self._draw,
             "textgrid": lambda path: write_textgrid(path, marks, found.start_s + found.duration_s),
             "audacity": lambda path: write_audacity(path, marks),
-            "raven": lambda path: write_raven(path, marks, found.range_hz),
+            "raven": lambda path: write_raven(path, marks),
         }
         for kind, path in paths.items():
             writers[kind](path)
