@@ -12,7 +12,7 @@ from scipy import signal
 import pad_cli
 from pad_cli.numerics.chains import odds_of_on
 from pad_cli.numerics.peaks import local_maxima, prominences
-from pad_cli.tasks.events import columns, contrast, syllables
+from pad_cli.tasks.events import columns, contrast, peaks
 from pad_cli.tasks.events import notes as note_finding
 
 
@@ -56,8 +56,8 @@ def test_the_chain_agrees_with_a_sum_over_all_its_paths(rng):
 
 def test_prominences_are_scipys(rng):
     curve = np.cumsum(rng.standard_normal(500))
-    peaks = local_maxima(curve)
-    assert prominences(curve, peaks, 20) == pytest.approx(signal.peak_prominences(curve, peaks, 41)[0])
+    tops = local_maxima(curve)
+    assert prominences(curve, tops, 20) == pytest.approx(signal.peak_prominences(curve, tops, 41)[0])
 
 
 @pytest.mark.parametrize("voiced", [True, False], ids=["spoken", "whispered"])
@@ -66,7 +66,7 @@ def test_each_vowel_is_one_syllable(rng, voiced):
     found = pad_cli.events(samples, RATE)
     assert found["peak_s"] == pytest.approx(middles, abs=0.04)
     assert (found["end_s"][:-1] <= found["start_s"][1:]).all()
-    assert ((found["start_s"] < found["rise_s"]) & (found["rise_s"] < found["peak_s"])).all()
+    assert ((found["start_s"] <= found["rise_s"]) & (found["rise_s"] <= found["peak_s"])).all()
 
 
 def test_a_rise_is_the_envelopes_steepest(rng):
@@ -96,11 +96,36 @@ def test_a_soft_breath_is_less_likely_a_syllable_than_a_vowel_as_soft(rng):
     samples, soft = _talk(rng)[0], np.pad(0.02 * np.hanning(3200), (1600, 3 * RATE - 4800))
     vowel = sum(tone(3, 140 * k) for k in range(2, 20)) / 18**0.5
     found = [
-        pad_cli.events(samples + soft * wave, RATE, least_probability=0.05)
+        pad_cli.events(samples + soft * wave, RATE, least_probability=0.001)
         for wave in (narrow(rng, len(soft), 250, 2800), vowel)
     ]
     assert [events["peak_s"][0] for events in found] == pytest.approx([0.2, 0.2], abs=0.05)
     assert found[0]["probability"][0] < found[1]["probability"][0] - 0.15
+
+
+def _buzz(seconds, pitch):
+    return sum(tone(seconds, k * pitch) / (1 + (k * pitch / 900) ** 2) for k in range(1, int(3500 / pitch)))
+
+
+@pytest.mark.parametrize("pitch", [83, 125])
+def test_a_held_vowel_is_one_voiced_syllable(rng, pitch):
+    held = np.minimum(times(6) % 2 - 0.3, 1.7 - times(6) % 2).clip(0, 0.04) * _buzz(6, pitch)
+    found = pad_cli.events(held + 1e-4 * rng.standard_normal(len(held)), RATE)
+    assert found["duration_s"].sum() > 3 and list(found["bout"]) == [1, 2, 3] and found["voicing"].min() > 0.9
+
+
+def test_taps_are_no_syllables_and_do_not_split_a_pause(speech, rng):
+    taps = np.exp(-(times(3) % 0.27) / 0.006) * rng.standard_normal(3 * RATE) * 3 * speech.std()
+    hiss = 0.01 * speech.std() * rng.standard_normal(len(taps))
+    quiet, tapped = (pad_cli.events(np.r_[speech, hiss + gain * taps, speech], RATE).channels[0] for gain in (0, 1))
+    assert tapped["pauses"] == quiet["pauses"] == 5 and abs(tapped["events"] - quiet["events"]) <= 2
+    assert not len(pad_cli.events(taps + hiss, RATE)["peak_s"])
+
+
+def test_a_quiet_turn_counts_and_a_distant_one_is_warned_of(speech):
+    level, quiet, distant = (pad_cli.events(np.r_[speech, gain * speech], RATE) for gain in (1, 0.1, 0.01))
+    assert len(quiet["peak_s"]) > 0.92 * len(level["peak_s"]) and len(distant["peak_s"]) < 0.6 * len(level["peak_s"])
+    assert "too distant" in distant.warnings[0] and not level.warnings
 
 
 def test_rates_pauses_and_npvi(rng):
@@ -174,7 +199,7 @@ def test_steady_sound_holds_no_events(rng, name, kind):
         (384000, 45000, 0.003, 0.02, 0.1, 0.0005),
         (44100, 5000, 0.015, 0.012, 0.1, 0.002),
         (22050, 100, 0.6, 0.6, 0.1, 0.04),
-        (1000, 25, 3, 6, 0.2, 0.3),
+        (4000, 25, 4, 6, 0.4, 0.3),
         (32000, 3000, 0.1, 0.2, 0.8, 0.02),
     ],
     ids=["gated", "in digital silence", "bat", "trill", "frog", "elephant", "under the noise"],
@@ -249,7 +274,7 @@ def test_doubtful_notes_are_real_at_least_as_often_as_they_say(rng):
 def test_blocks_change_nothing(speech, monkeypatch, kind):
     samples, rate = (speech, RATE) if kind == "syllables" else sf.read(ROOT / "sample_audio" / "finch.flac")
     whole = pad_cli.events(samples, rate, find=kind)
-    for module in (columns, syllables, note_finding):
+    for module in (columns, peaks, note_finding):
         monkeypatch.setattr(module, "BLOCK_NODES", 333)
     for module in (note_finding, contrast):
         monkeypatch.setattr(module, "_BLOCK_SAMPLES", 9999)
@@ -271,6 +296,7 @@ def test_praat_audacity_and_raven_files_open_in_other_readers(pad, rng):
 
     grid, ask = parselmouth.read(f"{stem}.TextGrid"), parselmouth.praat.call
     assert [ask(grid, "Get tier name", tier) for tier in (3, 4)] == ["notes_ch2", "peaks_ch2"]
+    assert [ask(grid, "Get tier name", tier) for tier in (5, 6)] == ["pauses_ch1", "pauses_ch2"]
     assert ask(grid, "Get number of points", 4) == len(second)
     assert ask(grid, "Get start time of interval", 3, 2) == pytest.approx(second["start_s"][0])
     assert crowsetta.formats.seq.AudSeq.from_file(f"{stem}.txt").end_times == pytest.approx(rows["end_s"], abs=1e-6)

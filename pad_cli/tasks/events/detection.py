@@ -23,17 +23,20 @@ from pad_cli.tasks.events.columns import Columns, Rhythm, Spans, measured, rhyth
 from pad_cli.tasks.events.contrast import FRAMES_PER_TIMESCALE, Contrast, Frames, Hearing
 from pad_cli.tasks.events.frequencies import frequencies_of, share_inside
 from pad_cli.tasks.events.notes import Limits, find_notes
-from pad_cli.tasks.events.syllables import Speech, find_syllables
+from pad_cli.tasks.events.speech import Speech
+from pad_cli.tasks.events.syllables import find_syllables
 
 # A band is warned of if it holds less than this share of what stands over the background.
 _LEAST_SHARE_INSIDE = 0.2
 # De Jong and Wempe's shortest pause.
 _PAUSE_S = 0.3
 _LEAST_PROBABILITY = 0.5
+# Fewer than this are no phrase to speak of.
+_PHRASE_SYLLABLES = 4
 
 
 class _Detected(NamedTuple):
-    """`own` has the columns that only this kind of event has."""
+    """`own` has the columns that only this kind of event has. `speech_s` are spans that are no pause."""
 
     spans: Spans
     bands: Sequence[Envelopes]
@@ -41,6 +44,7 @@ class _Detected(NamedTuple):
     own: dict[str, np.ndarray]
     facts: dict[str, Any]
     warnings: list[str]
+    speech_s: np.ndarray = np.empty((0, 2))
 
 
 class ChannelEvents(NamedTuple):
@@ -104,13 +108,15 @@ def _described(signal: Signal, detected: _Detected, settings: Settings, start_s:
     kept = (columns.duration_s >= (settings.shortest or 0)) & (columns.snr_db >= least_snr_db)
     columns, own = columns.chosen(kept), {name: column[kept] for name, column in detected.own.items()}
     pause_s = _PAUSE_S if settings.shortest_pause is None else settings.shortest_pause
-    rhythm = rhythm_of(columns, signal.duration_s, _gaps_s(signal), pause_s, are_notes=settings.find == "notes")
+    rhythm = rhythm_of(
+        columns, detected.speech_s, signal.duration_s, _gaps_s(signal), pause_s, are_notes=settings.find == "notes"
+    )
     rhythm = rhythm._replace(pauses_s=rhythm.pauses_s + start_s)
     facts = {"timescales_s": list(detected.bands[0].timescales_s), **detected.facts}
     return ChannelEvents(signal, columns.later(start_s), own, rhythm, detected.bands, facts)
 
 
-def _syllables(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> _Detected:
+def speech_in(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> Speech:
     drift_hz, bank = drift_hz_of(settings, signal.rate), filterbank(settings, signal.rate)
     assert bank and isinstance(settings.timescale, float)
     # The bands leave drift out by themselves, unless they reach down to it.
@@ -121,9 +127,22 @@ def _syllables(signal: Signal, noise_source: Signal | None, settings: Settings, 
         replace(lane.under(noise), independent_rate=min(lane.independent_rate, 2 * noise.width_hz))
         for lane, noise in zip(split.lanes, noises, strict=True)
     ]
-    speech = Speech.of(sound.signal, lanes, settings.timescale, work)
+    return Speech.of(sound.signal, lanes, settings.timescale, work)
+
+
+def _syllables(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> _Detected:
+    speech = speech_in(signal, noise_source, settings, work)
     found = find_syllables(speech, settings.least_probability or _LEAST_PROBABILITY, work)
-    return _Detected(found, speech.bands, lambda *span: speech.noise_power(*span).sum(axis=0), {}, {}, [])
+    distant = f"about {found.distant} syllables were left out as too distant, some 30 dB under the talker"
+    return _Detected(
+        spans=found.spans,
+        bands=speech.bands,
+        noise_power=lambda *span: speech.noise_power(*span).sum(axis=0),
+        own={"voicing": found.voicing},
+        facts={},
+        warnings=[distant] if found.distant >= _PHRASE_SYLLABLES else [],
+        speech_s=found.speech_s,
+    )
 
 
 def _notes(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> _Detected:

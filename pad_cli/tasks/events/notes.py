@@ -13,21 +13,20 @@ from scipy.special import expit
 from pad_cli.numerics.chains import odds_of_on
 from pad_cli.numerics.changepoints import locate
 from pad_cli.numerics.peaks import highest_in, joined, runs
-from pad_cli.numerics.running import opening, running_sum
+from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, Spans, batches
 from pad_cli.tasks.events.contrast import Contrast
+from pad_cli.tasks.events.nearby import Nearby
 from pad_cli.tasks.events.outlines import Shape, outlines
 
 # Unless a comment gives another reason, these were fitted to labelled recordings of fifteen species.
 _ROUNDS = 3
 # The usual note before any is found, in nodes and decibels.
 _FIRST_LENGTH, _FIRST_DB = 60, 15.0
-# "Nearby" is under a triangle of this half-width, taken in so many steps.
-_NEARBY_S, _NEARBY_STEPS = 8.0, 8
-# The whole recording counts there as this share of one note, which decides only where next to nothing is heard.
-_WHOLE_SHARE = 0.03
+# The usual note is a mean under a triangle of this half-width.
+_NEARBY_S = 8.0
 # The level is smoothed over length · (_SMOOTH + _FAINT_SMOOTH · exp(−decibels / _FAINT_DB)) nodes, or the least.
 _SMOOTH, _FAINT_SMOOTH, _FAINT_DB, _LEAST_WIDTH = 0.03, 0.4, 5.0, 2
 # A dip or a gap shorter than this share of the usual note is part of one, as between the pulses of a croak.
@@ -92,52 +91,35 @@ class _Candidates(NamedTuple):
 
 
 class _Usual(NamedTuple):
-    """The usual note's level and its length in nodes: at some rising nodes, and over the whole recording."""
+    """The usual note's level, and the logarithm of its length in nodes."""
 
-    nodes: np.ndarray
-    decibels: np.ndarray
-    lengths: np.ndarray
-    whole_db: float
-    whole_length: float
-
-    @staticmethod
-    def guessed() -> _Usual:
-        return _Usual(np.zeros(1), np.array([_FIRST_DB]), np.array([_FIRST_LENGTH]), _FIRST_DB, _FIRST_LENGTH)
+    decibels: Nearby = Nearby.constant(_FIRST_DB)
+    log_length: Nearby = Nearby.constant(math.log(_FIRST_LENGTH))
 
     @staticmethod
     def among(found: _Candidates, step_s: float) -> _Usual:
-        """Means, for a median jumps between a song's loud and soft notes at the least change.
-
-        Each counts by the root of its length, so that many clicks do not outvote the notes, nor does one long noise.
-        """
+        """By the root of each length, so that many clicks do not outvote the notes, nor does one long noise."""
         lengths = found.stop - found.first
         say = found.clear * np.sqrt(lengths) * found.decibels**2
         if not say.sum() > 0:
-            return _Usual.guessed()
-        terms = np.array([say, say * found.decibels, say * np.log(lengths)])
-        reach = _NEARBY_S / step_s / _NEARBY_STEPS
-        places = np.rint(found.peak / reach).astype(int)
-        sums = running_sum(np.array([np.bincount(places, term) for term in terms]), _NEARBY_STEPS)
-        whole = terms.sum(axis=1) / say.sum()
-        sums += _WHOLE_SHARE * np.average(say, weights=say) * whole[:, None]
+            return _Usual()
         return _Usual(
-            np.arange(sums.shape[1]) * reach, sums[1] / sums[0], np.exp(sums[2] / sums[0]), whole[1], math.exp(whole[2])
+            *(Nearby.of(one, found.peak, say, _NEARBY_S / step_s) for one in (found.decibels, np.log(lengths)))
         )
 
-    def db_at(self, nodes: np.ndarray) -> np.ndarray:
-        return np.interp(nodes, self.nodes, self.decibels)
-
     def length_at(self, nodes: np.ndarray) -> np.ndarray:
-        return np.interp(nodes, self.nodes, self.lengths)
+        return np.exp(self.log_length.at(nodes))
 
     @property
     def length(self) -> float:
-        return float(np.clip(self.whole_length, *_LENGTHS))
+        return float(np.clip(math.exp(self.log_length.whole), *_LENGTHS))
 
     @property
     def width(self) -> int:
         """Of the triangle that smooths the level."""
-        return max(round(self.length * (_SMOOTH + _FAINT_SMOOTH * math.exp(-self.whole_db / _FAINT_DB))), _LEAST_WIDTH)
+        return max(
+            round(self.length * (_SMOOTH + _FAINT_SMOOTH * math.exp(-self.decibels.whole / _FAINT_DB))), _LEAST_WIDTH
+        )
 
     @property
     def gap(self) -> int:
@@ -145,7 +127,7 @@ class _Usual(NamedTuple):
 
 
 def find_notes(contrast: Contrast, limits: Limits, work: Workspace) -> Notes:
-    grid, usual = contrast.grid, _Usual.guessed()
+    grid, usual = contrast.grid, _Usual()
     for _ in range(_ROUNDS - 1):
         usual = _Usual.among(_candidates(contrast, usual, usual.gap, _SHAPE), grid.step_s)
     gap_s = limits.shortest_gap_s
@@ -171,14 +153,14 @@ def find_notes(contrast: Contrast, limits: Limits, work: Workspace) -> Notes:
 
 def _likeness(found: _Candidates, usual: _Usual, by_length: bool) -> np.ndarray:
     """The probability that a real sound is one of the notes, and not a scratch or a distant neighbour."""
-    usual_db = usual.db_at(found.peak).clip(1)
+    usual_db = usual.decibels.at(found.peak).clip(1)
     fainter = (usual_db - found.decibels).clip(0) / _FAINTER_DB * (1 + _FAINT_NOTE_DB / usual_db)
     shorter = np.log(usual.length_at(found.peak) / (found.stop - found.first)).clip(0) / math.log(_SHORTER)
     return expit(_SURE * (1 - fainter**2 - by_length * shorter**2))
 
 
 def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _Candidates:
-    shape = shape._replace(dip=min(shape.dip, max(_DIP_SHARE * usual.whole_db, _LEAST_DIP_DB)))
+    shape = shape._replace(dip=min(shape.dip, max(_DIP_SHARE * usual.decibels.whole, _LEAST_DIP_DB)))
     over = np.concatenate([_sounding(contrast, usual, span) for span in spans(contrast.grid.nodes, BLOCK_NODES)])
     over, parts = joined(over, over[1:, 0] - over[:-1, 1] <= gap), [np.empty((0, 5))]
     for batch in batches(over[:, 0]):
@@ -187,7 +169,7 @@ def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _C
         decibels = contrast.decibels(start - gap, stop + gap, usual.width)
         decibels = np.minimum(-opening(-decibels, gap // 2), decibels + _MOST_FILLED_DB)[gap : gap + len(nodes)]
         sounding = over[batch].ravel().searchsorted(nodes, "right") % 2 == 1
-        rows = outlines(decibels, sounding, usual.db_at(nodes), usual.length_at(nodes), shape)
+        rows = outlines(decibels, sounding, usual.decibels.at(nodes), usual.length_at(nodes), shape)
         rows = _without_pitch(rows, decibels, min(_PITCH_NODES, _PITCH_S / contrast.grid.step_s))
         evidence = _evidence(contrast, start, rows)
         parts.append(np.column_stack([start + rows, decibels[rows[:, 1]].clip(0), evidence]))
@@ -220,7 +202,7 @@ def _sounding(contrast: Contrast, usual: _Usual, core: Span) -> np.ndarray:
     """As (spans, 2). A hidden chain is off or on, and in each state the power has a Gaussian carrier's likelihood."""
     start, stop = max(core[0] - _MEMORY, 0), min(core[1] + _MEMORY, contrast.grid.nodes)
     faintest = 1 + _FAINTEST_SDS * math.sqrt(_variance(contrast.count, usual.length))
-    usual_db = usual.db_at(np.arange(start, stop))
+    usual_db = usual.decibels.at(np.arange(start, stop))
     parting = np.maximum(
         faintest, 10 ** (np.maximum(usual_db - _RANGE_DB, _HEIGHT_SHARE * (usual_db - _HEIGHT_FROM_DB)) / 10)
     )
