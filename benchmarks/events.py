@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from scipy import signal
 from sounds import CARRIERS
 
 import pad_cli
@@ -68,12 +69,24 @@ def real(found, labels, tolerance_s):
     )
 
 
-def score(folder, kind, tolerance_s, noise, snr_db, pattern):
+def de_jong_and_wempe(samples, rate):
+    """Their nuclei, by Praat: voiced peaks of intensity within 25 dB of the loudest, with a dip of 2 dB after them."""
+    import parselmouth
+
+    sound = parselmouth.Sound(samples, rate)
+    intensity, pitch = sound.to_intensity(50), sound.to_pitch_ac(0.02, 30, 4, False, 0.03, 0.25, 0.01, 0.35, 0.25, 450)
+    decibels = intensity.values[0]
+    peaks = signal.find_peaks(decibels, np.quantile(decibels, 0.99) - 25)[0]
+    dips = np.minimum.reduceat(decibels, peaks)
+    times_s = intensity.xs()[peaks[decibels[peaks] - dips > 2]]
+    return {"peak_s": times_s[np.isfinite([pitch.get_value_at_time(time_s) for time_s in times_s])]}
+
+
+def score(folder, kind, tolerance_s, noise, snr_db, patterns):
     rng, total, probabilities, hits = np.random.default_rng(0), np.zeros(3, int), [], []
     print("| recording | F | precision | recall |\n| --- | ---: | ---: | ---: |")
-    for path in sorted(
-        path for path in folder.rglob(pattern) if path.suffix.lower() in (".wav", ".flac", ".ogg", ".mp3")
-    ):
+    rival, paths = np.zeros(3, int), {path for pattern in patterns for path in folder.rglob(pattern)}
+    for path in sorted(path for path in paths if path.suffix.lower() in (".wav", ".flac", ".ogg", ".mp3")):
         for label_path in [path.with_suffix(ending) for ending in LABELS if path.with_suffix(ending).exists()][:1]:
             samples, rate = soundfile.read(path, always_2d=True)
             samples, labels = samples[:, 0], np.reshape(read_labels(label_path), (-1, 2))
@@ -82,10 +95,14 @@ def score(folder, kind, tolerance_s, noise, snr_db, pattern):
             found = counts(pad_cli.events(samples, rate, find=kind), labels, kind, tolerance_s)
             row(path.stem, *found)
             total += found
+            if kind == "syllables":
+                rival += counts(de_jong_and_wempe(samples, rate), labels, kind, tolerance_s)
             doubtful = pad_cli.events(samples, rate, find=kind, least_probability=BINS[0])
             probabilities.append(doubtful["probability"])
             hits.append(real(doubtful, labels, tolerance_s))
     row("all", *total)
+    if rival.any():
+        row("de Jong and Wempe", *rival)
     calibration_heading()
     calibration(kind, np.concatenate(probabilities), np.concatenate(hits))
 
@@ -127,7 +144,7 @@ if __name__ == "__main__":
     parser.add_argument("--tolerance", type=float, help="in seconds")
     parser.add_argument("--noise", choices=CARRIERS)
     parser.add_argument("--snr", type=float, default=10, help="in dB")
-    parser.add_argument("--names", default="*", help="a pattern for the recordings' names")
+    parser.add_argument("--names", nargs="*", default=["*"], help="patterns for the recordings' names")
     asked = parser.parse_args()
     if asked.folder:
         score(

@@ -115,13 +115,8 @@ def measured(spans: Spans, bands: Sequence[Envelopes], noise_power: Callable[[in
     return Columns(*np.hstack(parts))
 
 
-def rhythm_of(
-    events: Columns, speech_s: np.ndarray, duration_s: float, gaps_s: np.ndarray, pause_s: float, are_notes: bool
-) -> Rhythm:
-    """Time in the gaps, given as (gaps, 2), counts for nothing, and no interval reaches across one.
-
-    A pause is the longest stretch between two events that has none of the further spans `speech_s`.
-    """
+def rhythm_of(events: Columns, duration_s: float, gaps_s: np.ndarray, pause_s: float, are_notes: bool) -> Rhythm:
+    """Time in the gaps, given as (gaps, 2), counts for nothing, and no interval reaches across one."""
     count, missing_s = len(events.peak_s), np.diff(gaps_s).ravel()
     lost_s = np.append(0, np.cumsum(missing_s))
 
@@ -129,7 +124,7 @@ def rhythm_of(
         return times_s - np.interp(times_s, gaps_s.ravel(), np.repeat(lost_s, 2)[1:-1]) if len(gaps_s) else times_s
 
     starts_s, ends_s = present_s(events.start_s), present_s(events.end_s)
-    rests_s = _longest_rests(events, speech_s)
+    rests_s = np.column_stack([events.end_s[:-1], events.start_s[1:]])
     between_s = np.diff(present_s(rests_s))[:, 0]
     paused, intervals_s = between_s >= pause_s, np.diff(events.peak_s)
     unbroken = np.isclose(np.diff(present_s(events.peak_s)), intervals_s)
@@ -153,14 +148,3 @@ def rhythm_of(
         bout_s=float(bouts_s / (paused.sum() + 1)) if count else None,
     )
     return Rhythm(tempo, np.cumsum(np.append(1, paused))[:count], rests_s[paused])
-
-
-def _longest_rests(events: Columns, speech_s: np.ndarray) -> np.ndarray:
-    """Between each two events, as (events − 1, 2)."""
-    rests_s = np.column_stack([events.end_s[:-1], events.start_s[1:]])
-    firsts, lasts = speech_s.mean(axis=1).searchsorted(rests_s).T
-    for index in np.flatnonzero(lasts > firsts):
-        start_s, end_s = rests_s[index]
-        parts_s = np.hstack([start_s, speech_s[firsts[index] : lasts[index]].ravel(), end_s]).reshape(-1, 2)
-        rests_s[index] = parts_s[np.diff(parts_s).argmax()].clip(start_s, end_s)
-    return rests_s

@@ -36,7 +36,7 @@ _PHRASE_SYLLABLES = 4
 
 
 class _Detected(NamedTuple):
-    """`own` has the columns that only this kind of event has. `speech_s` are spans that are no pause."""
+    """`own` has the columns that only this kind of event has."""
 
     spans: Spans
     bands: Sequence[Envelopes]
@@ -44,7 +44,6 @@ class _Detected(NamedTuple):
     own: dict[str, np.ndarray]
     facts: dict[str, Any]
     warnings: list[str]
-    speech_s: np.ndarray = np.empty((0, 2))
 
 
 class ChannelEvents(NamedTuple):
@@ -108,9 +107,7 @@ def _described(signal: Signal, detected: _Detected, settings: Settings, start_s:
     kept = (columns.duration_s >= (settings.shortest or 0)) & (columns.snr_db >= least_snr_db)
     columns, own = columns.chosen(kept), {name: column[kept] for name, column in detected.own.items()}
     pause_s = _PAUSE_S if settings.shortest_pause is None else settings.shortest_pause
-    rhythm = rhythm_of(
-        columns, detected.speech_s, signal.duration_s, _gaps_s(signal), pause_s, are_notes=settings.find == "notes"
-    )
+    rhythm = rhythm_of(columns, signal.duration_s, _gaps_s(signal), pause_s, are_notes=settings.find == "notes")
     rhythm = rhythm._replace(pauses_s=rhythm.pauses_s + start_s)
     facts = {"timescales_s": list(detected.bands[0].timescales_s), **detected.facts}
     return ChannelEvents(signal, columns.later(start_s), own, rhythm, detected.bands, facts)
@@ -141,7 +138,6 @@ def _syllables(signal: Signal, noise_source: Signal | None, settings: Settings, 
         own={"voicing": found.voicing},
         facts={},
         warnings=[distant] if found.distant >= _PHRASE_SYLLABLES else [],
-        speech_s=found.speech_s,
     )
 
 

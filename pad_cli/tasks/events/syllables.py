@@ -14,16 +14,13 @@ from pad_cli.tasks.events.speech import COMPRESSION, Speech
 
 # A syllable ends where the sound is this far below its nucleus, or is so many times the noise, or at the longest.
 _ENDS_BELOW_DB, _ENDS_OVER_NOISE, _LONGEST_HALF_S = 26, 1.5, 1.0
-# A peak that is this probable may not count as a syllable, but it is no pause.
-_DOUBTFUL = 0.3
 
 
 class Syllables(NamedTuple):
-    """`speech_s` has the doubtful ones too. `distant` counts those that only a faint phrase kept out."""
+    """`distant` counts those that only a faint phrase kept out."""
 
     spans: Spans
     voicing: np.ndarray
-    speech_s: np.ndarray
     distant: int
 
 
@@ -31,16 +28,12 @@ def find_syllables(speech: Speech, least_probability: float, work: Workspace) ->
     grid, peaks = speech.bands[0].grid, peaks_of(speech, work)
     passed = {name: gate.passes(peaks.features) for name, gate in fitted_gates().items()}
     probability = math.prod(passed.values(), start=np.ones(len(peaks.times_s)))
-    kept, likely = probability >= least_probability, probability >= min(_DOUBTFUL, least_probability)
-    spans_s, speech_s = (
-        (_bounds(speech, np.rint(peaks.times_s[which] / grid.step_s).astype(int)) * grid.step_s).clip(
-            0, grid.duration_s
-        )
-        for which in (kept, likely)
-    )
+    kept = probability >= least_probability
+    nuclei = np.rint(peaks.times_s[kept] / grid.step_s).astype(int)
+    starts_s, ends_s = (_bounds(speech, nuclei) * grid.step_s).clip(0, grid.duration_s)
     distant = (passed["near"] < 0.5) & (probability > passed["near"] / 2) & ~kept
-    found = Spans(spans_s[0], spans_s[1], probability[kept], peaks.times_s[kept])
-    return Syllables(found, np.nan_to_num(peaks.voicing[kept]), speech_s.T, int(distant.sum()))
+    found = Spans(starts_s, ends_s, probability[kept], peaks.times_s[kept])
+    return Syllables(found, np.nan_to_num(peaks.voicing[kept]), int(distant.sum()))
 
 
 def _bounds(speech: Speech, nuclei: np.ndarray) -> np.ndarray:
