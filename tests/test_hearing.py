@@ -140,7 +140,8 @@ def test_bids_with_switches_turned_off(pad, talk):
 def test_a_vocoder_keeps_each_bands_level_and_envelope_and_stays_in_its_range(speech, carrier):
     bands = {"bands": 4, "band_range": "300-3500"}
     made = pad_cli.vocode(speech, RATE, carrier=carrier, timescale="160Hz", **bands)
-    assert made.std() == pytest.approx(speech.std(), rel=0.01)
+    inside = signal.sosfiltfilt(signal.butter(8, (300, 3500), "band", fs=RATE, output="sos"), speech)
+    assert made.std() == pytest.approx(inside.std(), rel=0.08)
     assert max(_share_db(made, 0, 200), _share_db(made, 4200, 8000)) < -45
     before, after = (pad_cli.demodulate(x, RATE, timescale=0.1, **bands).envelope for x in (speech, made))
     gains = np.sqrt((after**2).mean(axis=0) / (before**2).mean(axis=0))

@@ -5,6 +5,7 @@ import csv
 import gzip
 import json
 import math
+import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -85,11 +86,33 @@ def write_mat(path: Path, columns: Mapping[str, Spool], constants: Mapping[str, 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """A small CSV whose text stays text in a spreadsheet."""
-    cells = [[_FORMATTERS.get(type(value), str)(value) for value in row] for row in rows]
-    # Excel takes a file for UTF-8 only if it starts with the mark, which plain ASCII is better without.
-    encoding = "ascii" if all(cell.isascii() for row in cells for cell in row) else "utf-8-sig"
-    with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows([header, *cells])
+    rows = list(rows)
+    is_ascii = all(value.isascii() for row in rows for value in row if isinstance(value, str))
+    with row_writer(path, header, is_ascii) as write:
+        for row in rows:
+            write(row)
+
+
+@contextlib.contextmanager
+def row_writer(path: Path, header: Sequence[str], is_ascii: bool) -> Iterator[Callable[[Sequence[Any]], object]]:
+    """Excel takes a file for UTF-8 only if it starts with the mark, which plain ASCII is better without."""
+    with path.open("w", encoding="ascii" if is_ascii else "utf-8-sig", errors="backslashreplace", newline="") as file:
+        (writer := csv.writer(file)).writerow(header)
+        yield lambda row: writer.writerow([_FORMATTERS.get(type(value), str)(value) for value in row])
+
+
+class Written(str):
+    """A cell that has its final form."""
+
+
+def time_cell(seconds: float) -> Written:
+    return Written(_TIME_FORMAT % seconds)
+
+
+def path_as_text(path: str) -> str:
+    """The same path, in a form that a spreadsheet takes for neither a formula nor a number."""
+    looks_plain = path[0].isalnum() and any(character.isalpha() for character in Path(path).suffix)
+    return path if looks_plain or os.path.isabs(path) or path.startswith(".") else os.path.join(".", path)
 
 
 _FORMATTERS: dict[type, Callable[[Any], str]] = {

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pad_cli.errors import OutputError, SettingsError
+from pad_cli.errors import OutputError, PadError, SettingsError
 from pad_cli.io.presets import Preset
 from pad_cli.jobs import summary
 from pad_cli.jobs.batch import Observer, Unobserved, run_batch
@@ -16,6 +16,7 @@ from pad_cli.options import units
 from pad_cli.options.settings import DEFAULT_OUT, parse_one
 from pad_cli.tasks import TASKS
 from pad_cli.tasks.job import Job, Outcome
+from pad_cli.tasks.labels import for_recording
 from pad_cli.tasks.storing import beside_others
 from pad_cli.tasks.task import Inputs, Task
 
@@ -71,18 +72,27 @@ def run_task(
 
     with found_inputs(names, task.name, out) as found:
         several = len(found) > 1 or (not found[0].problem and any(map(os.path.isdir, names)))
-        reserved = summary.files(out, task) if several else []
+        groups = [entry.group for entry in found]
+        reserved = summary.files(pattern, groups) if several else []
         outcomes = run_batch(_planned(found, pattern, reserved), observer, processes, scheduler)
     try:
         if several:
-            summary.write(pattern, outcomes, observer)
+            summary.write(pattern, outcomes, groups, observer)
     except OSError as error:
         raise OutputError(f"cannot write the summary to {out}: {error.strerror}") from None
     return outcomes
 
 
 def _planned(found: Sequence[Input], pattern: Job, reserved: Sequence[Path]) -> list[Job | Outcome]:
-    jobs = [replace(pattern, name=f.name, source=f.path, folder=pattern.folder / f.place, stem=f.stem) for f in found]
-    jobs = [job if entry.problem else beside_others(job) for job, entry in zip(jobs, found, strict=True)]
-    verdicts = iter(plan([job for job, entry in zip(jobs, found, strict=True) if not entry.problem], reserved))
-    return [Outcome.failure(j, f.problem) if f.problem else next(verdicts) for j, f in zip(jobs, found, strict=True)]
+    def job_of(entry: Input) -> Job | Outcome:
+        job = replace(pattern, name=entry.name, source=entry.path, folder=pattern.folder / entry.place, stem=entry.stem)
+        if entry.problem:
+            return Outcome.failure(job, entry.problem)
+        try:
+            return beside_others(replace(job, request=for_recording(job.request, entry.path)))
+        except PadError as error:
+            return Outcome.failure(job, error)
+
+    jobs = list(map(job_of, found))
+    verdicts = iter(plan([job for job in jobs if isinstance(job, Job)], reserved))
+    return [next(verdicts) if isinstance(job, Job) else job for job in jobs]

@@ -37,13 +37,17 @@ log = logging.getLogger(__name__)
 
 
 class Input(NamedTuple):
-    """`place` is the folder of its outputs, relative to the output folder. One with a `problem` cannot be run."""
+    """`place` is the folder of its outputs, relative to the output folder. One with a `problem` cannot be run.
+
+    `group` is the place of the folder that it was found in.
+    """
 
     name: str
     path: Path
     place: Path
     stem: str
     problem: str | None = None
+    group: Path = Path()
 
 
 @contextlib.contextmanager
@@ -112,7 +116,7 @@ def _search(root: Path, place: Path, command: str, out: Path) -> Iterator[Input]
 
     for path in chosen:
         special = "not a regular file" if path.exists() and not path.is_file() else None
-        yield Input(str(path), path, place / path.parent.relative_to(root), path.stem, special)
+        yield Input(str(path), path, place / path.parent.relative_to(root), path.stem, special, place)
     for error in unreadable:
         yield Input(error.filename, Path(error.filename), place, "", f"cannot be read: {error.strerror}")
     if not chosen and not unreadable:

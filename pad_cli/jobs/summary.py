@@ -1,21 +1,18 @@
 """What a call with several inputs writes beside their results. Each call makes these anew."""
 
 import logging
-import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pad_cli.io import records
 from pad_cli.io.staging import staged
-from pad_cli.io.tables import write_rows
+from pad_cli.io.tables import path_as_text, write_rows
 from pad_cli.jobs.batch import Observer
-from pad_cli.numerics.workspace import Workspace
 from pad_cli.tasks import TASKS
 from pad_cli.tasks.job import Job, Outcome
-from pad_cli.tasks.storing import Paths, replace_files, store
-from pad_cli.tasks.task import Task, by_format
+from pad_cli.tasks.storing import replace_files, store
 
 SUMMARY, CORPUS = "summary.csv", "corpus"
 # Hidden, so that a script which reads every JSON file of a folder finds only those of results.
@@ -25,30 +22,37 @@ _FIRST_COLUMNS, _LAST_COLUMNS = ("input", "status", "duration_s"), ("record", "w
 log = logging.getLogger(__name__)
 
 
-def files(out: Path, task: Task) -> list[Path]:
+def files(pattern: Job, groups: Sequence[Path]) -> list[Path]:
     """Those that `write` may replace."""
-    corpus = [f"{CORPUS}{task.tag}.{kind}" for kind in ("json", *task.formats) if task.summarise]
-    return [out / name for name in (SUMMARY, *map(_summary_of, TASKS), *corpus)]
+    jobs = _corpus_jobs(pattern, groups).values()
+    corpus = [job.folder / name for job in jobs for name in (*job.outputs, job.record_path.name)]
+    return [*(pattern.folder / name for name in (SUMMARY, *map(_summary_of, TASKS))), *corpus]
 
 
 def _summary_of(task_name: str) -> str:
     return f"summary.{task_name}.csv"
 
 
-def write(pattern: Job, outcomes: Sequence[Outcome], observer: Observer) -> None:
-    """`pattern` is what the batch's jobs were made from."""
+def write(pattern: Job, outcomes: Sequence[Outcome], groups: Sequence[Path], observer: Observer) -> None:
+    """`pattern` is what the batch's jobs were made from. `groups` has the place of each outcome's folder."""
     out, found = pattern.folder, [outcome.record for outcome in outcomes if outcome.record]
     columns = {name: read for name, read in pattern.task.columns.items() if any(_has(read, r) for r in found)}
-    _write_corpus(pattern, found, observer)
+    for place, job in _corpus_jobs(pattern, groups).items():
+        members: dict[str, list[Outcome]] = {}
+        for group, outcome in zip(groups, outcomes, strict=True):
+            if outcome.record and place in (None, group):
+                members.setdefault(group.as_posix(), []).append(outcome)
+        if members:
+            _write_corpus(job, members, observer)
 
     def row(outcome: Outcome) -> list[object]:
         record = outcome.record
         return [
-            _as_text(outcome.input),
+            path_as_text(outcome.input),
             outcome.status,
             record and record["input"]["duration_s"],
             *(read(record) if record and _has(read, record) else None for read in columns.values()),
-            record and _as_text(str(outcome.record_path.relative_to(out))),
+            record and path_as_text(str(outcome.record_path.relative_to(out))),
             record and "; ".join(record["warnings"]),
             outcome.error,
         ]
@@ -84,21 +88,21 @@ def _has(read: Callable[[records.Record], object], record: records.Record) -> bo
     return True
 
 
-def _as_text(path: str) -> str:
-    """The same path, in a form that a spreadsheet takes for neither a formula nor a number."""
-    looks_plain = path[0].isalnum() and any(character.isalpha() for character in Path(path).suffix)
-    return path if looks_plain or os.path.isabs(path) or path.startswith(".") else os.path.join(".", path)
+def _corpus_jobs(pattern: Job, groups: Sequence[Path]) -> dict[Path | None, Job]:
+    """For each folder that gets its own, and under None for the whole batch."""
+    if not (corpus := pattern.task.corpus):
+        return {}
+    task = replace(pattern.task, name=CORPUS, outputs=corpus.outputs)
+    whole = replace(pattern, task=task, stem=CORPUS, force=True, from_memory=True)
+    places = [place for place in dict.fromkeys(groups) if place.parts and corpus.for_each_folder]
+    jobs: dict[Path | None, Job] = {place: replace(whole, folder=whole.folder / place) for place in places}
+    return (jobs if len(jobs) > 1 else {}) | {None: whole} if whole.outputs else {}
 
 
-def _write_corpus(pattern: Job, found: Sequence[records.Record], observer: Observer) -> None:
-    if not ((summarise := pattern.task.summarise) and found):
-        return
-
-    def write(paths: Paths, _work: Workspace) -> records.Record:
-        return {"inputs": [record["input"] for record in found]} | summarise(found, paths)
-
-    task = replace(pattern.task, name=CORPUS, outputs=by_format)
-    outcome = store(replace(pattern, task=task, stem=CORPUS, force=True, from_memory=True), write)
+def _write_corpus(job: Job, members: Mapping[str, Sequence[Outcome]], observer: Observer) -> None:
+    corpus, inputs = job.task.corpus, [o.record["input"] for some in members.values() for o in some if o.record]
+    assert corpus
+    outcome = store(job, lambda paths, _: {"inputs": inputs} | corpus.write(members, paths))
     outcome.log_notices()
     assert outcome.record
-    observer.summarise(outcome.record_path, f"the mean of {len(found)} " + ", ".join(task.facts(outcome.record)))
+    observer.summarise(job.folder / job.outputs[0], corpus.detail(outcome.record))

@@ -27,6 +27,32 @@ def _prominences(curve: np.ndarray, peaks: np.ndarray, reach: int, found: np.nda
             found[index] = min(found[index], curve[peak] - lowest)
 
 
+def rivals_of(curve: np.ndarray, peaks: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each peak of a positive curve, the higher one that the shallowest valley parts it from, and that valley.
+
+    With none in `reach`, the valley is 0 and the rival is just a node that far off.
+    """
+    rivals, valleys = np.where(peaks < reach, peaks + reach, peaks - reach), np.zeros(len(peaks))
+    _find_rivals(curve, peaks, reach, rivals, valleys)
+    return rivals, valleys
+
+
+@compiled
+def _find_rivals(curve: np.ndarray, peaks: np.ndarray, reach: int, rivals: np.ndarray, valleys: np.ndarray) -> None:
+    for index, peak in enumerate(peaks):
+        for step in (-1, 1):
+            other, node, lowest = index + step, peak, curve[peak]
+            while 0 <= other < len(peaks) and abs(peaks[other] - peak) <= reach:
+                while node != peaks[other]:
+                    node += step
+                    lowest = min(lowest, curve[node])
+                if curve[node] > curve[peak] or (curve[node] == curve[peak] and step < 0):
+                    if lowest > valleys[index]:
+                        rivals[index], valleys[index] = node, lowest
+                    break
+                other += step
+
+
 def highest_in(curve: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Where the curve is highest in each span. An empty span gives its start."""
     found = np.array(starts, np.int64)

@@ -22,8 +22,8 @@ class Signal:
     has_gaps: bool = False
 
     @staticmethod
-    def holding(samples: np.ndarray, rate: float) -> Signal:
-        return Signal(len(samples), rate, lambda start, stop: samples[start:stop])
+    def holding(samples: np.ndarray, rate: float, has_gaps: bool = False) -> Signal:
+        return Signal(len(samples), rate, lambda start, stop: samples[start:stop], has_gaps)
 
     @property
     def duration_s(self) -> float:
@@ -52,7 +52,11 @@ class Signal:
         return missing
 
     def in_memory(self) -> Signal:
-        return replace(Signal.holding(self.fetch(0, self.frames).copy(), self.rate), has_gaps=self.has_gaps)
+        return Signal.holding(self.fetch(0, self.frames).copy(), self.rate, self.has_gaps)
+
+    def __reduce__(self) -> tuple[Callable[..., Signal], tuple[np.ndarray, float, bool]]:
+        """As its samples, so that a result which holds it can be pickled."""
+        return Signal.holding, (self.fetch(0, self.frames), self.rate, self.has_gaps)
 
     def excerpt(self, start: int, stop: int) -> Signal:
         return replace(self, frames=stop - start, fetch=lambda first, last: self.fetch(start + first, start + last))

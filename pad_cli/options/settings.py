@@ -276,6 +276,7 @@ class Settings:
     link_offset: float | None = _option(None, number(-20, 20), "The offset a of the softplus link.")
     timescale_range: tuple[float, float] | None = _option(None, interval(period), "Where auto looks.")
     spectrum_range: tuple[float, float] | None = _option(None, interval(hertz), "Where spectrum looks.")
+    spectrum_power: float | None = _option(None, number(0.1, 4), "What spectrum raises each envelope to.")
     length_scale: tuple[float, ...] | None = _option(None, several(period, _PER_LEVEL), "A prior's length-scale.")
     variance: tuple[float, ...] | None = _option(None, several(number(1e-6, 1e4), _PER_LEVEL), "A prior's variance.")
     effective_rate: float | None = _option(None, hertz, "Independent carrier samples a second, for such a prior.")

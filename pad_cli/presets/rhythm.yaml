@@ -4,3 +4,6 @@ description: For spectrum. The modulation spectrum of Ding et al. 2017, to compa
 # would miss a change of note or of vowel at the same level.
 bands: 28
 spectrum_range: 0.5-32
+
+# Their code squares each envelope before its transform.
+spectrum_power: 2

@@ -19,6 +19,7 @@ from pad_cli.options.settings import DEFAULT_OUT, Settings
 from pad_cli.sound.selection import Recording
 from pad_cli.tasks.job import Job
 from pad_cli.tasks.keywords import Audio
+from pad_cli.tasks.labels import for_recording
 from pad_cli.tasks.result import TaskResult
 from pad_cli.tasks.storing import Paths
 from pad_cli.tasks.task import INPUT, Inputs, Task
@@ -73,6 +74,7 @@ def run_in_memory(
     has_input = sound is not None or task.inputs is Inputs.MANY
     request, recordings = task.request(preset, {**options, **named}, has_input), {}
     job = Job(task, request, request.stem, None, Path(DEFAULT_OUT), request.stem, from_memory=bool(arrays))
+    job = replace(job, request=for_recording(request, Path(sound) if isinstance(sound, str | os.PathLike) else None))
     if isinstance(sound, str | os.PathLike):
         if sample_rate is not None:
             raise InputError("a file has its own sample rate; leave that out, and give a preset as preset=")

@@ -57,6 +57,7 @@ class ModelOptions(BandOptions, total=False):
     link: Literal["exp", "softplus"]
     link_offset: Amount
     timescale_range: Amounts
+    spectrum_power: Amount
     length_scale: Amounts
     variance: Amounts
     effective_rate: Amount

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from pad_cli.io.presets import Preset
     from pad_cli.io.records import Record
     from pad_cli.tasks.calls import Call
-    from pad_cli.tasks.job import Job
+    from pad_cli.tasks.job import Job, Outcome
     from pad_cli.tasks.result import TaskResult
 
 # The role of a task's main recording. Any others have the names of their options.
 INPUT = "input"
+# These options take labels. In a file's name, NAME stands for each recording's.
+_LABELLED, NAME = ("gaps", "within", "given"), "{name}"
 
 
 class Inputs(Enum):
@@ -37,16 +39,34 @@ class Request:
         options: The task's own, beyond the settings, as JSON holds them.
         files: Further files that it reads, by the name of their option.
         stem: What the outputs are called, where there is no input.
+        beside: The patterns of label files that are still to be read for each recording, by their option.
     """
 
     settings: Settings
     options: dict[str, Any] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
     stem: str = ""
+    beside: dict[str, str] = field(default_factory=dict)
 
 
 def by_format(job: Job) -> dict[str, str]:
     return {kind: job.output(kind) for kind in job.settings.write}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Files about all of a batch's results.
+
+    Attributes:
+        write: From the outcomes, by the folder that each was found in, to their record's body.
+        detail: What is said of that record.
+        for_each_folder: Whether each of several folders gets its own too.
+    """
+
+    write: Callable[[Mapping[str, Sequence[Outcome]], Mapping[str, Path]], Record]
+    detail: Callable[[Record], str]
+    outputs: Callable[[Job], dict[str, str]] = by_format
+    for_each_folder: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +90,7 @@ class Task:
         facts: What is said of a single result, on its first line.
         report: What is printed below that.
         is_page: Whether its one output is opened in the browser, when it is run from a terminal.
-        summarise: Writes files about all of a batch's records. It returns the body of their own record.
+        corpus: What it writes about a whole batch.
     """
 
     name: str
@@ -92,7 +112,7 @@ class Task:
     facts: Callable[[Record], list[str]] = lambda _: []
     report: Callable[[Record], str] | None = None
     is_page: bool = False
-    summarise: Callable[[Sequence[Record], Mapping[str, Path]], Record] | None = None
+    corpus: Corpus | None = None
 
     def __reduce__(self) -> tuple[Callable[[str], Task], tuple[str]]:
         """By name, so that a job can be sent to another process."""
@@ -114,7 +134,16 @@ class Task:
         return dict(self.own) | {name: option for name, option in settings.items() if name not in self.own}
 
     def request(self, preset: Preset, flags: Mapping[str, Any], has_input: bool = True) -> Request:
-        request = self.prepare(preset, dict(flags), has_input)
+        named = {name: flags[name] for name in _LABELLED if name in self.flags and flags.get(name) is not None}
+        beside = {name: str(value) for name, value in named.items() if NAME in str(value)}
+        request = self.prepare(preset, {**flags, "gaps": None} if "gaps" in beside else dict(flags), has_input)
+        if beside and not has_input:
+            raise SettingsError(f"{NAME} stands for a recording's name; give a recording too")
+        request = replace(request, beside=beside)
+        for name in sorted(named.keys() - {"gaps", *beside}):
+            from pad_cli.tasks.labels import with_labels
+
+            request = with_labels(request, name, named[name])
         # Python can name any setting, and the command only those that it has a flag for.
         for name in (name for name, value in flags.items() if value is not None and name != "write"):
             if name in options() and options()[name].panel and name not in self.flags:
@@ -127,8 +156,8 @@ class Task:
         if set(request.settings.write) <= set(self.formats):
             return request
         if flags.get("write") is not None:
-            named = " and ".join(", ".join(self.formats).rsplit(", ", 1))
-            raise SettingsError(f"write: {self.name} writes only {named}")
+            listed = " and ".join(", ".join(self.formats).rsplit(", ", 1))
+            raise SettingsError(f"write: {self.name} writes only {listed}")
         usual = self.usual_formats or self.formats  # The preset's were another task's.
         return replace(request, settings=replace(request.settings, write=usual))
 

@@ -1,10 +1,16 @@
 """A line with no heading above it: a start and an end in seconds, and perhaps a name, as Audacity writes them."""
 
 import re
+from typing import NamedTuple
 
 from pad_cli.options import units
 
-Stretch = tuple[float, float]
+
+class Label(NamedTuple):
+    start_s: float
+    end_s: float
+    name: str = ""
+
 
 TIME = r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?"
 # The exponent is never given back, or 5e-1 would be a range from 5e to 1.
@@ -34,7 +40,7 @@ def is_named_in_words(line: str) -> bool:
     return bool(match and match[3] and match[3].strip(",; \t") and not _is_numeric(match[3]))
 
 
-def read_line(line: str, among_words: bool) -> list[Stretch]:
+def read_line(line: str, among_words: bool) -> list[Label]:
     """One stretch, or several that are written as the flag takes them.
 
     A label named by a number looks just like FSL's onset, duration and weight. So it is read only `among_words`: in a
@@ -42,7 +48,7 @@ def read_line(line: str, among_words: bool) -> list[Stretch]:
     """
     line = _bare(line)
     if _RANGES.fullmatch(line):
-        return [units.interval(units.seconds(0, 1e9))(text) for text in re.findall(_RANGE, line, re.IGNORECASE)]
+        return [Label(*units.interval(units.seconds(0, 1e9))(text)) for text in re.findall(_RANGE, line, re.IGNORECASE)]
     match = _match(line)
     if not match:
         raise ValueError("is not a label; write the start and the end in seconds, with a tab between")
@@ -56,7 +62,7 @@ def read_line(line: str, among_words: bool) -> list[Stretch]:
             raise _needs_headings(match)
         if _UNIT.match(name):
             raise ValueError("may not be in seconds; add a line of headings above, such as start_ms and end_ms")
-    return [checked(float(start.replace(",", ".")), float(end.replace(",", ".")))]
+    return [checked(float(start.replace(",", ".")), float(end.replace(",", ".")), name.strip(",; \t"))]
 
 
 def _bare(line: str) -> str:
@@ -82,9 +88,9 @@ def _needs_headings(match: re.Match[str]) -> ValueError:
     )
 
 
-def checked(start: float, end: float) -> Stretch:
+def checked(start: float, end: float, name: str = "") -> Label:
     if start >= end:
         raise ValueError(
             f"{'marks a point, not a stretch' if start == end else 'ends before it starts'}; give it a later end"
         )
-    return start, end
+    return Label(start, end, name)

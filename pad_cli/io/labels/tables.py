@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pad_cli.io.labels.lines import TIME, Stretch, checked, is_named_in_words, read_line
+from pad_cli.io.labels.lines import TIME, Label, checked, is_named_in_words, read_line
 from pad_cli.options.units import shown
 
 _ROLES = {
@@ -19,6 +19,8 @@ _ROLES = {
 }
 _SECONDS_IN = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
 _SECONDS_IN |= {"ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "ss msec": 1.0}  # The last is ELAN's.
+# The headings of a label's own name, the likeliest first.
+_NAMES = ("label", "name", "text", "annotation", "trial type", "trial", "condition", "description", "type")
 _RECORDING = re.compile(r"(?:begin |sound |audio |wav )?(?:files?|file ?name|path|recording)")
 _TIME_WORDS = re.compile(rf"\b(?:{_ROLES['duration']}|ms|msec|milliseconds|min|minutes|samples|frames)\b")
 _SPREADSHEET_ERROR = re.compile(r"#(?:[A-ZÄÖÜ/0]+[!?]|N/?[AV]\b|##+[\t,;])")
@@ -45,7 +47,7 @@ class _Column(NamedTuple):
 class _Row(NamedTuple):
     """`recording` is empty if the row names none. `origin_s` is where the recording starts in a sequence of files."""
 
-    stretch: Stretch
+    stretch: Label
     recording: str
     origin_s: float
 
@@ -73,19 +75,19 @@ class _Heading:
         end = times["end"] if "end" in times else round(times["start"] + times["duration"], 12)
         if "duration" in times and abs(times["start"] + times["duration"] - end) > _ROUNDING_S:
             raise ValueError("has an end and a duration that disagree; remove one of those columns")
-        start, end = checked(times["start"], end)
-        named = zip(self.names, cells, strict=False)
-        recording = next((cell for name, cell in named if _RECORDING.fullmatch(name)), "")
+        named = dict(zip(self.names, cells, strict=False))
+        start, end, text = checked(times["start"], end, next((named[name] for name in _NAMES if name in named), ""))
+        recording = next((cell for name, cell in named.items() if _RECORDING.fullmatch(name)), "")
         if "file offset" not in times:
-            return _Row((start, end), recording, 0.0)
+            return _Row(Label(start, end, text), recording, 0.0)
         origin_s = start - times["file offset"]
-        return _Row((times["file offset"], round(end - origin_s, 9)), recording, origin_s)
+        return _Row(Label(times["file offset"], round(end - origin_s, 9), text), recording, origin_s)
 
     def _has_times(self, cells: Sequence[str]) -> bool:
         return all(c.place < len(cells) and re.fullmatch(TIME, cells[c.place], re.I) for c in self.columns.values())
 
 
-def read_table(lines: Sequence[str]) -> list[Stretch]:
+def read_table(lines: Sequence[str]) -> list[Label]:
     """The rows under a heading, which may have titles above it; or with no heading, a stretch on each line."""
     for number, line in enumerate(lines, 1):
         if re.match(rf'[\s"]*(?:{TIME})[\s"]*[\s;,–-][\s"]*-?[\d.]', line, re.IGNORECASE):
@@ -149,7 +151,7 @@ def _columns(names: Sequence[str], words: str) -> list[_Column]:
     return [_Column(place, _SECONDS_IN[match[1]]) for place, match in enumerate(matches) if match]
 
 
-def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stretch]:
+def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Label]:
     body = [re.sub(r"\s+", " ", line).strip() if heading.delimiter == " " else line for line in lines[first:]]
     body = ["" if _is_blank(line) else line for line in body]
     reader = csv.reader(body, delimiter=heading.delimiter, skipinitialspace=True, strict=True)
@@ -172,12 +174,12 @@ def _rows(lines: Sequence[str], first: int, heading: _Heading) -> Iterator[Stret
                 yield row.stretch
 
 
-def _headless(lines: Sequence[str]) -> list[Stretch]:
+def _headless(lines: Sequence[str]) -> list[Label]:
     filled = [(number, line) for number, line in enumerate(lines, 1) if not _is_blank(line)]
     rows = [line for _, line in filled if _ROW.match(line)]
     delimiter = next((d for d in _DELIMITERS if rows and d in rows[0].strip()), " ")
     among_words = any(map(is_named_in_words, rows))
-    stretches: list[Stretch] = []
+    stretches: list[Label] = []
     for number, line in filled:
         with _at(number, line):
             if stretches or _ROW.match(line) or _SPREADSHEET_ERROR.search(line):

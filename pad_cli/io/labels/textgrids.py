@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pad_cli.io.labels.lines import POINT_TIME, Stretch, checked
+from pad_cli.io.labels.lines import POINT_TIME, Label, checked
 from pad_cli.options.units import shown
 
 _TOKEN = re.compile(r'(?P<value>"(?:[^"]|"")*+"|[\d.+–-][^\s!]*)|!.*|\n|[^\s"=]+')
@@ -17,7 +17,7 @@ _CURE = "correct it, or in Praat choose Save as text file"
 
 class _Tier(NamedTuple):
     name: str
-    labelled: list[Stretch]
+    labelled: list[Label]
 
 
 class _Values:
@@ -50,12 +50,14 @@ class _Values:
         return self.take('".*"', "a text in quotes")[1:-1].replace('""', '"').strip()
 
 
-def read_textgrid(lines: Sequence[str], name: str | None) -> list[Stretch]:
+def read_textgrid(lines: Sequence[str], name: str | None) -> list[Label]:
     """The labelled intervals of the named tier, or of the only interval tier."""
     tiers = list(_interval_tiers(_Values(lines)))
     if not tiers:
         raise ValueError("it has no interval tier, and points mark no stretch")
     chosen = [tier for tier in tiers if name in (None, tier.name)]
+    if name is None:  # Beside another tier, pad's pauses are only what that one leaves.
+        chosen = [tier for tier in chosen if not re.fullmatch(r"pauses(_ch\d+)?", tier.name)] or chosen
     names = ", ".join(shown(tier.name) for tier in tiers)
     if not chosen:
         raise ValueError(f"it has no interval tier called {shown(name)}; they are {names}")
@@ -63,7 +65,7 @@ def read_textgrid(lines: Sequence[str], name: str | None) -> list[Stretch]:
         raise ValueError(f"it has the interval tiers {names}; choose one, as FILE:TIER")
     if len(chosen) > 1:
         raise ValueError(f"it has {len(chosen)} interval tiers called {shown(chosen[0].name)}; rename one in Praat")
-    for start, end in chosen[0].labelled:
+    for start, end, _ in chosen[0].labelled:
         try:
             checked(start, end)
         except ValueError as error:
@@ -83,5 +85,5 @@ def _interval_tiers(values: _Values) -> Iterator[_Tier]:
                 _time, _mark = values.time(), values.text()
         else:
             intervals = [(values.time(), values.time(), values.text()) for _ in range(values.count())]
-            yield _Tier(name, [(start, end) for start, end, label in intervals if label])
+            yield _Tier(name, [Label(start, end, text) for start, end, text in intervals if text])
     values.take("", "the end of the file, by the sizes above,")

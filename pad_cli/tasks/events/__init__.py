@@ -1,13 +1,17 @@
 """`pad events`."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from pad_cli.errors import SettingsError
-from pad_cli.options.settings import MOST_CHANNELS, Values
-from pad_cli.options.units import AUTO
+from pad_cli.options.settings import EVENTS_PANEL, MOST_CHANNELS, Option, Values, formats
+from pad_cli.options.units import AUTO, text
+from pad_cli.tasks.job import Job, Outcome
 from pad_cli.tasks.keywords import Amount, Amounts, Audio, InputOptions, NoiseOptions, spelled_out
-from pad_cli.tasks.task import Request, Task
+from pad_cli.tasks.task import Corpus, Request, Task, by_format
 
 if TYPE_CHECKING:
     from pad_cli.io.presets import Preset
@@ -30,6 +34,13 @@ _FIGURES = (
     "timescale_s",
 )
 
+_OWN = {
+    "within": Option(
+        text, "Also give the figures for each labelled interval: a file, as for --gaps.", EVENTS_PANEL, "LABELS"
+    ),
+    "given": Option(text, "Measure these spans, such as a corrected TextGrid, and find none.", EVENTS_PANEL, "LABELS"),
+}
+
 
 class EventOptions(NoiseOptions, total=False):
     find: Literal["syllables", "notes"]
@@ -46,10 +57,43 @@ class EventOptions(NoiseOptions, total=False):
 
 @spelled_out
 def events(
-    samples: Audio, sample_rate: float | None = None, preset: Preset = None, **options: Unpack[EventOptions]
+    samples: Audio,
+    sample_rate: float | None = None,
+    preset: Preset = None,
+    *,
+    within: Any = None,
+    given: Any = None,
+    **options: Unpack[EventOptions],
 ) -> Events:
-    """Syllables or, with `find="notes"`, notes and calls. The result maps the table's column names to arrays."""
-    return EVENTS.call(preset, options, samples, sample_rate)
+    """Syllables or, with `find="notes"`, notes and calls. The result maps the table's column names to arrays.
+
+    `within` and `given` take what `gaps` does. With the first, the result has `intervals`.
+    """
+    return EVENTS.call(preset, {**options, "within": within, "given": given}, samples, sample_rate)
+
+
+def _prepare(preset: Preset, flags: Values, _has_input: bool) -> Request:
+    within, given = (flags.pop(name, None) is not None for name in _OWN)
+    for name in ("least_probability", "shortest_gap", "ends_below"):
+        if given and flags.get(name) is not None:
+            raise SettingsError(f"{name.replace('_', '-')} is for finding events, and given ones are only measured")
+    settings = EVENTS.settings_from(preset, flags, _values)
+    return Request(replace(settings, write=formats({*settings.write, "csv"})) if within else settings)
+
+
+def _outputs(job: Job) -> dict[str, str]:
+    has_intervals = "within" in job.request.options | job.request.beside and "csv" in job.settings.write
+    return by_format(job) | ({"intervals": f"{job.stem}.intervals.csv"} if has_intervals else {})
+
+
+def _corpus_outputs(job: Job) -> dict[str, str]:
+    return {kind: name for kind, name in _outputs(job).items() if kind in ("csv", "raven", "intervals")}
+
+
+def _write_corpus(members: Mapping[str, Sequence[Outcome]], paths: Mapping[str, Path]) -> Record:
+    from pad_cli.tasks.events.corpus import write_corpus
+
+    return write_corpus(members, paths)
 
 
 def _values(preset: Values, flags: Values) -> Values:
@@ -91,7 +135,10 @@ pad events talk.wav
 pad events songs/ --find notes --write csv,raven
 """,
     preset="none",
-    prepare=lambda preset, flags, _: Request(EVENTS.settings_from(preset, flags, _values)),
+    prepare=_prepare,
+    outputs=_outputs,
+    own=_OWN,
+    corpus=Corpus(_write_corpus, lambda record: f"{record['events']} events in all", _corpus_outputs),
     engine="pad_cli.tasks.events.result",
     tag=".events",
     formats=("csv", "png", "textgrid", "audacity", "raven"),

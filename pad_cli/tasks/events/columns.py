@@ -41,7 +41,7 @@ class Columns(NamedTuple):
     snr_db: np.ndarray
     rise_per_s: np.ndarray
 
-    def chosen(self, which: np.ndarray) -> Columns:
+    def chosen(self, which: np.ndarray | slice) -> Columns:
         return Columns(*(column[which] for column in self))
 
     def later(self, seconds: float) -> Columns:
@@ -139,7 +139,7 @@ def rhythm_of(events: Columns, duration_s: float, gaps_s: np.ndarray, pause_s: f
         articulation_rate_hz = float(1 / within_s.mean() if are_notes else count / bouts_s)
     tempo = Tempo(
         events=count,
-        rate_hz=float(count / (duration_s - lost_s[-1])),
+        rate_hz=float(count and count / (duration_s - lost_s[-1])),
         articulation_rate_hz=articulation_rate_hz,
         pauses=int(paused.sum()),
         pause_s=float(between_s[paused].sum()),

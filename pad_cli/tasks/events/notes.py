@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from pad_cli.numerics.chains import odds_of_on
 from pad_cli.numerics.changepoints import locate
+from pad_cli.numerics.outlines import Shape, outlines
 from pad_cli.numerics.peaks import highest_in, joined, runs
 from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal
@@ -19,7 +20,6 @@ from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, Spans, batches
 from pad_cli.tasks.events.contrast import Contrast
 from pad_cli.tasks.events.nearby import Nearby
-from pad_cli.tasks.events.outlines import Shape, outlines
 
 # Unless a comment gives another reason, these were fitted to labelled recordings of fifteen species.
 _ROUNDS = 3

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from pad_cli.numerics.compiled import compiled
-from pad_cli.numerics.peaks import between_nodes, local_maxima, prominences
+from pad_cli.numerics.peaks import between_nodes, local_maxima, prominences, rivals_of
 from pad_cli.numerics.running import running_highest, running_lowest, running_mean
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, band_envelopes
@@ -27,7 +26,6 @@ _TALKER_S = 60.0
 # Each counts by prominence · min(loudness, this quantile of it) · (voicing + 0.1)².
 # So neither breaths nor a slammed door set the standard.
 _WEIGHT_QUANTILE = 0.9
-_VOICING_BLOCK_SAMPLES = 1 << 19
 _TINY = 1e-30
 
 
@@ -44,8 +42,7 @@ def peaks_of(speech: Speech, work: Workspace) -> Peaks:
     blocks = list(work.map(lambda span: _measured(speech, span), spans(grid.nodes, BLOCK_NODES), "finding syllables"))
     found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     times_s = (found.pop("node") * grid.step_s).clip(0, grid.duration_s)
-    parts = np.split(times_s, np.flatnonzero(np.diff(times_s * grid.rate // _VOICING_BLOCK_SAMPLES)) + 1)
-    voicing = np.concatenate(list(work.map(lambda t: voicing_at(speech.signal, t) if len(t) else t, parts)))
+    voicing = voicing_at(speech.signal, times_s, work)
     known, level_db, phrase_db = np.nan_to_num(voicing, nan=0.5), found.pop("level_db"), found.pop("phrase_db")
     usual = [level_db, known, found["log_attack"], found["log_evidence"]]
     if len(times_s):
@@ -88,8 +85,7 @@ def _measured(speech: Speech, core: Span) -> dict[str, np.ndarray]:
     bands = running_mean(heard, nodes_in(_VOWEL_S))
     shares, loudness = bands / (bands.sum(axis=0) + _TINY), plain[peaks]
     background = (noise[:, peaks] ** (COMPRESSION / 2)).sum(axis=0)
-    rival, valley = np.where(peaks < stretch, peaks + stretch, peaks - stretch), np.zeros(len(peaks))
-    _find_rivals(plain, peaks, stretch, rival, valley)
+    rival, valley = rivals_of(plain, peaks, stretch)
     lowest = running_lowest(np.where(inside, bands.sum(axis=0), np.inf), stretch)[peaks]
     rises, reach = np.diff(raw, prepend=0) / speech.bands[0].grid.step_s, nodes_in(_ATTACK_S / 2)
     swings = np.abs([raw - plain, plain - running_mean(plain, nodes_in(_SYLLABLE_S))])
@@ -126,20 +122,3 @@ def _evidence(speech: Speech, power: np.ndarray, noise: np.ndarray, peaks: np.nd
     steady = running_lowest(power, speech.nodes_in(_NEIGHBOURS_S))[:, peaks] * np.exp(_LOWEST_RIPPLE / np.sqrt(counts))
     ratios = (power[:, peaks] / np.maximum(steady, noise[:, peaks])).clip(1)
     return (counts * (ratios - 1 - np.log(ratios))).sum(axis=0)
-
-
-@compiled
-def _find_rivals(loudness: np.ndarray, peaks: np.ndarray, reach: int, rivals: np.ndarray, valleys: np.ndarray) -> None:
-    """For each peak, the louder one within `reach` that the shallowest valley parts it from, and that valley."""
-    for index, peak in enumerate(peaks):
-        for step in (-1, 1):
-            other, node, lowest = index + step, peak, loudness[peak]
-            while 0 <= other < len(peaks) and abs(peaks[other] - peak) <= reach:
-                while node != peaks[other]:
-                    node += step
-                    lowest = min(lowest, loudness[node])
-                if loudness[node] > loudness[peak] or (loudness[node] == loudness[peak] and step < 0):
-                    if lowest > valleys[index]:
-                        rivals[index], valleys[index] = node, lowest
-                    break
-                other += step

@@ -8,11 +8,11 @@ import numpy as np
 
 from pad_cli.io.labels.writing import Marks, write_audacity, write_raven, write_textgrid
 from pad_cli.io.records import Record
-from pad_cli.io.tables import write_blocks
+from pad_cli.io.tables import time_cell, write_blocks, write_columns
 from pad_cli.numerics.workspace import Workspace
 from pad_cli.options.units import format_seconds
 from pad_cli.tasks.calls import Call
-from pad_cli.tasks.events.detection import Detections, find_events
+from pad_cli.tasks.events.detection import Detections, find_events, intervals_of
 from pad_cli.tasks.events.plot import plot_events
 from pad_cli.tasks.job import Job
 from pad_cli.tasks.result import TabularResult
@@ -23,15 +23,23 @@ if TYPE_CHECKING:
 
 
 def run(call: Call) -> Events:
-    return Events(call.job, find_events(call.recording, call.settings, call.work), call.recording.described)
+    found = find_events(call.recording, call.settings, call.work, call.job.request.options.get("given"))
+    return Events(call.job, found, call.recording.described)
 
 
 class Events(Mapping[str, np.ndarray], TabularResult):
-    """The columns of the events table, by name. `channels` has each channel's count, rates, pauses and nPVI."""
+    """The columns of the events table, by name. `channels` has each channel's count, rates, pauses and nPVI.
+
+    `intervals` has those figures for each label that was given as `within`, as columns.
+    """
 
     def __init__(self, job: Job, found: Detections, of_input: Record) -> None:
         super().__init__(job)
         self.channels, self.warnings = found.described, found.warnings
+        within = job.request.options.get("within", [])
+        self.intervals = intervals_of(found, within, job.settings)
+        if outside := len(within) - len(self.intervals["label"]) // len(found.channels):
+            self.warnings = [*self.warnings, f"{outside} of the intervals lie outside the sound, and were left out"]
         self._found, self._table, self._of_input = found, found.table(), of_input
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -62,7 +70,8 @@ class Events(Mapping[str, np.ndarray], TabularResult):
             for number, channel in enumerate(found.channels, 1)
         ]
         writers: dict[str, Callable[[Path], object]] = {
-            "csv": lambda path: write_blocks(path, list(self), [np.column_stack(list(self.values()))]),
+            "csv": self._write_csv,
+            "intervals": lambda path: _write_with_text(path, self.intervals),
             "png": self._draw,
             "textgrid": lambda path: write_textgrid(path, marks, found.start_s + found.duration_s),
             "audacity": lambda path: write_audacity(path, marks),
@@ -72,8 +81,23 @@ class Events(Mapping[str, np.ndarray], TabularResult):
             writers[kind](path)
         return {"input": self._of_input, "channels": self.channels, "warnings": self.warnings}
 
+    def _write_csv(self, path: Path) -> None:
+        if "label" in self:
+            _write_with_text(path, {name: column.tolist() for name, column in self.items()})
+        else:
+            write_blocks(path, list(self), [np.column_stack(list(self.values()))])
+
     def _draw(self, path: Path | None) -> Figure:
         return plot_events(path, self.name, self._found)
 
     def _columns(self) -> Mapping[str, Any]:
         return self._table
+
+
+def _write_with_text(path: Path, columns: Mapping[str, list[Any]]) -> None:
+    times = {
+        name: list(map(time_cell, columns[name]))
+        for name in ("start_s", "end_s", "peak_s", "rise_s")
+        if name in columns
+    }
+    write_columns(path, {**columns, **times})

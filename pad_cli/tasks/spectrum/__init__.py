@@ -13,9 +13,9 @@ from pad_cli.options import units
 from pad_cli.options.resolve import CASCADE_KEYS, DEFAULT_TIMESCALES_S
 from pad_cli.options.settings import MAIN, TABLE_SWITCHES, TABLES, Option, Values, parse_one
 from pad_cli.tasks.envelope import FIT_COLUMNS, load_settings
-from pad_cli.tasks.job import Job
+from pad_cli.tasks.job import Job, Outcome
 from pad_cli.tasks.keywords import Amounts, Audio, Options, spelled_out
-from pad_cli.tasks.task import Request, Task, by_format
+from pad_cli.tasks.task import Corpus, Request, Task, by_format
 
 if TYPE_CHECKING:
     from pad_cli.io.presets import Preset
@@ -104,10 +104,10 @@ def _outputs(job: Job) -> dict[str, str]:
     return by_format(job) | ({"hierarchy": job.output("hierarchy.csv")} if has_hierarchy else {})
 
 
-def _summarise(found: Sequence[Record], paths: Mapping[str, Path]) -> Record:
+def _write_mean(members: Mapping[str, Sequence[Outcome]], paths: Mapping[str, Path]) -> Record:
     from pad_cli.tasks.spectrum.result import write_mean
 
-    return write_mean(found, paths)
+    return write_mean({group: [o.record for o in some if o.record] for group, some in members.items()}, paths)
 
 
 def _peak(record: Record) -> str:
@@ -140,6 +140,8 @@ pad spectrum talk.wav --hierarchy 0.9,2.5,12,40
     own=_OWN,
     without=("timescale", *CASCADE_KEYS, TABLES),
     columns=FIT_COLUMNS | {"peak_hz": lambda record: record["peak_hz"]} | _hierarchy_columns(),
-    facts=lambda record: ["modulation " * bool(record["input"]) + _peak(record)],
-    summarise=_summarise,
+    facts=lambda record: [f"modulation {_peak(record)}"],
+    corpus=Corpus(
+        _write_mean, lambda record: f"the mean of {len(record['inputs'])} {_peak(record)}", for_each_folder=True
+    ),
 )

@@ -11,6 +11,7 @@ import numpy as np
 from pad_cli.background.wander import Wander
 from pad_cli.errors import InputError
 from pad_cli.model.envelopes import Envelopes
+from pad_cli.numerics.peaks import local_maxima, prominences
 from pad_cli.numerics.spectrogram import fast_size
 from pad_cli.numerics.workspace import Span, Workspace
 
@@ -25,6 +26,10 @@ _TRIES_PER_OCTAVE = 8
 # A steady sound's depth varies this much more than a Gaussian envelope's would, for its fades are sudden and
 # neighbouring bands share some. Its mean is known to this share, and no depth below the last is told from rounding.
 _SPREAD, _FLOOR_ERROR, _LEAST_DEPTH = 1.2, 0.03, 1e-3
+# A peak that rises by less than this share of the highest power is its leakage, or a ripple.
+_LEAST_PROMINENCE = 0.01
+# A second harmonic lies this near to twice the rate. Powers may be so many times off those of a perfect train.
+_HARMONIC_OCTAVES, _HARMONIC_SLACK = 0.1, 4.0
 
 
 class SpectrumLane(NamedTuple):
@@ -53,20 +58,40 @@ class Modulation:
         return self._bound(_CONFIDENCE)
 
     @property
+    def peaks_hz(self) -> list[float]:
+        """Those that stand clear of the floor, with the number of rates tried allowed for. An end is never one."""
+        peaks, excess = self._peaks, self._excess
+        return self.frequency_hz[
+            peaks[prominences(excess, peaks, len(excess)) > _LEAST_PROMINENCE * excess.max()]
+        ].tolist()
+
+    @property
     def peak_hz(self) -> float | None:
-        """The highest peak that stands clear of the floor, with the number of rates tried allowed for."""
-        tries = 1 + _TRIES_PER_OCTAVE * math.log2(self.frequency_hz[-1] / self.frequency_hz[0])
-        excess = self.amplitude**2 - self.steady**2
-        if len(excess) < 3:
+        """The rate of a train of pulses, whose harmonics may stand higher. For any other sound, the highest peak."""
+        peaks, excess = self._peaks, self._excess
+        for peak in filter(self._is_fundamental, peaks):
+            return float(self.frequency_hz[peak])
+        if not len(peaks) or 4 * excess[peaks].max() <= excess.max():
             return None
-        # Past an end it is carried on along its own curve, so that a slope there is not taken for a peak.
-        before, after = (3 * ends[0] - 3 * ends[1] + ends[2] for ends in (excess, excess[::-1]))
-        around = np.concatenate([[before], excess, [after]])
-        peaks = (self.amplitude > self._bound(_CONFIDENCE ** (1 / tries))) & (
-            excess >= np.maximum(around[:-2], around[2:])
-        )
-        highest = np.where(peaks, excess, -np.inf).argmax()
-        return float(self.frequency_hz[highest]) if peaks.any() and 4 * excess[highest] > excess.max() else None
+        return float(self.frequency_hz[peaks[excess[peaks].argmax()]])
+
+    @property
+    def _excess(self) -> np.ndarray:
+        return self.amplitude**2 - self.steady**2
+
+    @property
+    def _peaks(self) -> np.ndarray:
+        tries = 1 + _TRIES_PER_OCTAVE * math.log2(self.frequency_hz[-1] / self.frequency_hz[0])
+        peaks = local_maxima(self._excess)
+        return peaks[(self.amplitude > self._bound(_CONFIDENCE ** (1 / tries)))[peaks]]
+
+    def _is_fundamental(self, peak: int) -> bool:
+        """Short pulses have like harmonics with nothing between, and a band at k times their rate holds k / 3."""
+        hertz, excess = self.frequency_hz, self._excess
+        between, second = np.interp(hertz[peak] * np.array([2**0.5, 2]), hertz, excess)
+        has_second = np.abs(np.log2(hertz[self._peaks] / hertz[peak]) - 1).min() < _HARMONIC_OCTAVES
+        explains_all = (excess <= _HARMONIC_SLACK * excess[peak] * np.maximum(hertz / hertz[peak] / 3, 1)).all()
+        return bool(has_second and explains_all and between < min(excess[peak], second) / _HARMONIC_SLACK)
 
     def _bound(self, confidence: float) -> np.ndarray:
         sd = np.hypot(self.steady_sd, _FLOOR_ERROR * self.steady)
@@ -83,9 +108,12 @@ class _Powers(NamedTuple):
 
 
 def modulation_spectrum(
-    channels: Sequence[Sequence[SpectrumLane]], range_hz: tuple[float, float], work: Workspace
+    channels: Sequence[Sequence[SpectrumLane]], range_hz: tuple[float, float], power: float, work: Workspace
 ) -> Modulation:
-    """Of one or more channels and bands, each counting by its power. Rates too slow for one cycle are left out."""
+    """Of one or more channels and bands, each counting by its power. Rates too slow for one cycle are left out.
+
+    Each envelope is raised to `power`, and its swings are divided by that, so that a shallow depth reads the same.
+    """
     low, high = range_hz
     hertz = np.geomspace(low, high, max(round(_POINTS_PER_OCTAVE * math.log2(high / low)), 1) + 1)
     duration_s = max((lane.span[1] - lane.span[0]) / lane.envelopes.grid.rate for lane, *_ in channels)
@@ -93,7 +121,7 @@ def modulation_spectrum(
     if not len(hertz):
         raise InputError(f"it is shorter than one cycle at {high:g} Hz, so it has no modulation spectrum")
     # The bands of a channel wander independently, but the channels may be all but the same sound.
-    sums = [_added(list(work.map(lambda lane: _powers(lane, hertz), lanes))) for lanes in channels]
+    sums = [_added(list(work.map(lambda lane: _powers(lane, hertz, power), lanes))) for lanes in channels]
     level = sum(part.level for part in sums) / 2
     found, steady = sum(part.found for part in sums) / level, sum(part.steady for part in sums) / level
     sd = _SPREAD * sum(np.sqrt(part.steady_variance) for part in sums) / level
@@ -106,7 +134,7 @@ def _added(parts: Sequence[_Powers]) -> _Powers:
     return _Powers._make(map(sum, zip(*parts, strict=True)))
 
 
-def _powers(lane: SpectrumLane, hertz: np.ndarray) -> _Powers:
+def _powers(lane: SpectrumLane, hertz: np.ndarray, power: float) -> _Powers:
     """Each piece is mirrored, which needs no taper, so every second counts alike."""
     grid = lane.envelopes.grid
     first, last = lane.span[0] / grid.hop, (lane.span[1] - 1) / grid.hop
@@ -118,7 +146,10 @@ def _powers(lane: SpectrumLane, hertz: np.ndarray) -> _Powers:
         (envelope,) = lane.envelopes.values_at(
             first + (piece + (np.arange(length) + 0.5) / length) * (last - first) / pieces
         )
-        variance += np.abs(np.fft.rfft(np.concatenate([envelope, envelope[::-1]]))) ** 2 / (2 * length**2 * pieces)
+        envelope = envelope.astype(np.float64) ** power
+        variance += np.abs(np.fft.rfft(np.concatenate([envelope, envelope[::-1]])) / power) ** 2 / (
+            2 * length**2 * pieces
+        )
         mean += envelope.mean() / pieces
     step_hz = pieces / (2 * duration_s)
     bins_hz = step_hz * np.arange(1, length + 1)

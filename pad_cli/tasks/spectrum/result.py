@@ -22,7 +22,7 @@ from pad_cli.tasks.job import Job
 from pad_cli.tasks.result import TabularResult
 from pad_cli.tasks.spectrum.hierarchy import Hierarchy
 from pad_cli.tasks.spectrum.modulation import Modulation, SpectrumLane, mean_spectrum, modulation_spectrum
-from pad_cli.tasks.spectrum.plot import plot_spectrum
+from pad_cli.tasks.spectrum.plot import plot_groups, plot_spectrum
 from pad_cli.tasks.storing import Paths
 
 if TYPE_CHECKING:
@@ -42,12 +42,13 @@ def run(call: Call) -> Spectrum:
         hierarchy = Hierarchy(
             lanes, (min(starts), max(stops)), options["hierarchy"], options["ratios"], call.recording.start_s
         )
-    return Spectrum(call.job, modulation_of(fitted, options["range"], call.work), hierarchy, fitted.record)
+    found = modulation_of(fitted, options["range"], call.work, call.settings.spectrum_power or 1.0)
+    return Spectrum(call.job, found, hierarchy, fitted.record)
 
 
-def modulation_of(fitted: Fitted, range_hz: tuple[float, float], work: Workspace) -> Modulation:
+def modulation_of(fitted: Fitted, range_hz: tuple[float, float], work: Workspace, power: float = 1.0) -> Modulation:
     channels = [_lanes(channel, _SEGMENT_CYCLES / range_hz[1]) for channel in fitted.channels]
-    return modulation_spectrum(channels, range_hz, work)
+    return modulation_spectrum(channels, range_hz, power, work)
 
 
 def _sounding(channel: Decomposition) -> Span:
@@ -87,6 +88,7 @@ class Spectrum(TabularResult):
         super().__init__(job)
         self.frequency_hz, self.amplitude, self.floor = found.frequency_hz, found.amplitude, found.floor
         self.steady, self.steady_sd, self.peak_hz = found.steady, found.steady_sd, found.peak_hz
+        self.peaks_hz = found.peaks_hz
         self.hierarchy, self._found, self._of_fit = hierarchy, found, of_fit
 
     def __repr__(self) -> str:
@@ -108,14 +110,15 @@ class Spectrum(TabularResult):
         return {"frequency_hz": self.frequency_hz, "amplitude": self.amplitude, "floor": self.floor}
 
 
-def write_mean(found: Sequence[Record], paths: Paths) -> Record:
+def write_mean(groups: Mapping[str, Sequence[Record]], paths: Paths) -> Record:
     def stored(record: Record) -> Modulation:
         floor = (
             record.get(name, [0.0] * len(record["amplitude"])) for name in ("steady", "steady_sd")
         )  # Not in format 1.
         return Modulation(*np.array([record["frequency_hz"], record["amplitude"], *floor]))
 
-    mean, sd, counts = mean_spectrum(list(map(stored, found)))
+    found = {name: list(map(stored, records)) for name, records in groups.items()}
+    mean, sd, counts = mean_spectrum([one for some in found.values() for one in some])
     columns = {
         "frequency_hz": mean.frequency_hz,
         "amplitude": mean.amplitude,
@@ -123,9 +126,11 @@ def write_mean(found: Sequence[Record], paths: Paths) -> Record:
         "files": counts,
         "floor": mean.floor,
     }
-    return _write(
-        mean, columns, paths, lambda path: plot_spectrum(path, f"Modulation spectrum of {len(found)} files", mean, sd)
-    )
+    title = f"Modulation spectrum of {counts.max()} files"
+    if len(found) > 1:
+        means = {name: mean_spectrum(some) for name, some in found.items()}
+        return _write(mean, columns, paths, lambda path: plot_groups(path, title, means))
+    return _write(mean, columns, paths, lambda path: plot_spectrum(path, title, mean, sd))
 
 
 def _write(
@@ -136,4 +141,10 @@ def _write(
         write_columns(paths["csv"], lists)
     if "png" in paths:
         draw(paths["png"])
-    return {"peak_hz": found.peak_hz, **lists, "steady": found.steady.tolist(), "steady_sd": found.steady_sd.tolist()}
+    return {
+        "peak_hz": found.peak_hz,
+        "peaks_hz": found.peaks_hz,
+        **lists,
+        "steady": found.steady.tolist(),
+        "steady_sd": found.steady_sd.tolist(),
+    }

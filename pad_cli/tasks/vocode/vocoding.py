@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pad_cli.background.separation import Sound
+from pad_cli.inference.lanes import band_of
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Spool, Workspace
 from pad_cli.sound import vocoder
@@ -35,9 +37,8 @@ def run(call: Call) -> NewSound:
         elif settings.vocoder_carrier == "tone":
             carrier = vocoder.tones_like(envelopes)
         else:
-            carrier = vocoder.noise_like(
-                envelopes, [settings.seed, index, vocoder.fingerprint(signal.fetch, signal.frames)]
-            )
+            first = recording.channels[0]  # All share it, or two ears would hear unrelated noises.
+            carrier = vocoder.noise_like(envelopes, [settings.seed, 0, vocoder.fingerprint(first.fetch, first.frames)])
         sounds.append(_synthesised(channel, envelopes, carrier, work))
     warnings = list(fitted.record["warnings"])
     if donor and donor.duration_s < recording.duration_s - 1 / donor.rate:
@@ -47,19 +48,21 @@ def run(call: Call) -> NewSound:
 
 
 def _synthesised(channel: Decomposition, envelopes: Track, carrier: Track, work: Workspace) -> tuple[Spool, float]:
-    """One channel, and the gain that gives it the input's RMS."""
+    """One channel, and the gain that gives it the RMS of what is in its bands."""
     # Without its noise, a band is only as loud as its envelope says.
     bands = None if channel.plan.noise else _track(channel, lambda own, *span: np.nan_to_num(own.split.waves(*span)))
     sound, stored, energy = vocoder.vocoded([envelopes], carrier, work, bands), Spool(work), 0.0
     for block in work.map(lambda span: sound.read(*span), carrier.spans(), "vocoding"):
         stored.append(block.astype(channel.signal.dtype))
         energy += float(np.square(block).sum())
-    return stored, _wanted_rms(channel) * math.sqrt(carrier.frames / energy) if energy else 0.0
+    return stored, _wanted_rms(channel, work) * math.sqrt(carrier.frames / energy) if energy else 0.0
 
 
-def _wanted_rms(channel: Decomposition) -> float:
-    """The input's, less its offset and its drift. Silence stays silent."""
-    return channel.sound.rms * (channel.sound.edits.spans.tolist() != [[0, channel.signal.frames]])
+def _wanted_rms(channel: Decomposition, work: Workspace) -> float:
+    """Silence stays silent."""
+    sound, bank = channel.sound, channel.plan.bank
+    inside = Sound.as_it_is(band_of(sound.signal, bank.as_one, 0), work) if bank else sound
+    return inside.rms * (sound.edits.spans.tolist() != [[0, channel.signal.frames]])
 
 
 def _track(channel: Decomposition, bands: Callable[[Decomposition, int, int], Any]) -> Track:
