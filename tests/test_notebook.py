@@ -103,4 +103,4 @@ def test_editors_are_told_every_option():
     assert set(keywords.Options.__annotations__) == {field.name for field in fields(Settings)} - unlisted
     for task in (task for task in TASKS.values() if task.only):
         named = set(inspect.signature(getattr(pad_cli, task.name)).parameters) - {"samples", "sample_rate", "preset"}
-        assert named == {key.removeprefix("vocoder_") for key in task.only}
+        assert named == {key.removeprefix("vocoder_") for key in (*task.only, *task.own)}
