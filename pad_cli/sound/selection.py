@@ -26,7 +26,8 @@ _ROUNDED_UP = 1.005
 class Recording:
     """The channels of an excerpt that starts at frame `first` of its file, and where to measure its noise.
 
-    `lead` is a little of what comes before the excerpt, if onsets need that.
+    `lead` is a little of what comes before the excerpt, if onsets need that. `file_frames` is the whole file's length,
+    which for a compressed one is only what its header says.
     """
 
     channels: Sequence[Signal]
@@ -34,6 +35,7 @@ class Recording:
     warnings: list[str] = field(default_factory=list)
     noise: Recording | None = None
     lead: Recording | None = None
+    file_frames: int = 0
 
     @property
     def rate(self) -> float:
@@ -129,7 +131,8 @@ def select(recording: Recording, settings: Settings) -> Recording:
     gaps = []
     if isinstance(settings.gaps, tuple):
         gaps = [(round(a * rate) - recording.first, round(b * rate) - recording.first) for a, b in settings.gaps]
-        if not settings.duration and (late := sum(start >= recording.frames for start, _ in gaps)):
+        end = max(recording.file_frames - recording.first, recording.frames) if settings.duration else recording.frames
+        if late := sum(start >= end for start, _ in gaps):
             warnings.append(f"{late} of the gaps start after its end; gaps are in seconds")
 
     def checked(signal: Signal) -> Signal:
@@ -151,6 +154,6 @@ def select(recording: Recording, settings: Settings) -> Recording:
 
     channels, lead = list(map(checked, channels)), max(round((settings.start or 0) * rate) - recording.first, 0)
     if not lead:
-        return Recording(channels, recording.first, warnings)
+        return replace(recording, channels=channels, warnings=warnings)
     before, after = ([channel.excerpt(*span) for channel in channels] for span in ((0, lead), (lead, recording.frames)))
     return Recording(after, recording.first + lead, warnings, lead=Recording(before, recording.first))

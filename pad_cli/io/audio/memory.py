@@ -28,7 +28,8 @@ def of_array(samples: object, sample_rate: float | None, settings: Settings) -> 
     check_track(settings.track)
     check_layout(array.shape[1], rate, settings)
     first, last = excerpt_span(len(array), rate, settings)
-    recording = select(Recording([Signal.holding(channel, rate) for channel in array[first:last].T], first), settings)
+    channels = [Signal.holding(channel, rate) for channel in array[first:last].T]
+    recording = select(Recording(channels, first, file_frames=len(array)), settings)
     return with_noise(recording, lambda: _noise(array, rate, settings), settings) if settings.noise_from else recording
 
 

@@ -40,7 +40,9 @@ def open_recording(path: Path, settings: Settings, work: Workspace) -> Iterator[
         # Reading one channel decodes them all, so beyond stereo it pays to pull them apart once.
         direct = source.read and (source.channels <= 2 or isinstance(settings.channel, int))
         channels, first = _in_place(source, settings) if direct else _decoded(source, settings, work)
-        recording = select(Recording(channels, first, list(dict.fromkeys(source.warnings))), settings)
+        recording = select(
+            Recording(channels, first, list(dict.fromkeys(source.warnings)), file_frames=source.frames), settings
+        )
         if settings.noise_from:
             other = Path(settings.noise_from) if isinstance(settings.noise_from, str) else path
             opening = open_recording(other, noise_settings(settings), work)

@@ -68,9 +68,10 @@ def spectrum(
     )
 
 
-def range_for(timescale_s: float) -> tuple[float, float]:
-    """Seven octaves, up to a little past the cut-off. That is 0.25 to 32 Hz for the default."""
-    return round(0.0125 / timescale_s, 9), round(1.6 / timescale_s, 9)
+def usual_range(preset: Values) -> tuple[float, float]:
+    """The preset's own, or seven octaves up to a little past its cut-off. That is 0.25 to 32 Hz for the default."""
+    timescale_s = preset["timescale"] if isinstance(preset.get("timescale"), float) else DEFAULT_TIMESCALES_S[1][0]
+    return preset.get("spectrum_range") or (round(0.0125 / timescale_s, 9), round(1.6 / timescale_s, 9))
 
 
 def _prepare(preset: Preset, flags: Values, _has_input: bool) -> Request:
@@ -80,9 +81,7 @@ def _prepare(preset: Preset, flags: Values, _has_input: bool) -> Request:
     range_hz, edges_hz, ratios = (parse_one(name, option.parse, flags.pop(name, None)) for name, option in _OWN.items())
     if flags.get("timescale") is not None:
         raise SettingsError("timescale is not an option of spectrum, which sets it from the range")
-    stored = preset_values(preset)
-    timescale_s = stored["timescale"] if isinstance(stored.get("timescale"), float) else DEFAULT_TIMESCALES_S[1][0]
-    low, high = range_hz or stored.get("spectrum_range") or range_for(timescale_s)
+    low, high = range_hz or usual_range(preset_values(preset))
     top_hz = max(high, *edges_hz or [high])
     if math.log2(top_hz / min(low, *edges_hz or [low])) > _MOST_OCTAVES:
         raise SettingsError(f"the range and the hierarchy may span at most {_MOST_OCTAVES} octaves")

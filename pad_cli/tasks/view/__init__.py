@@ -1,16 +1,17 @@
 """`pad view`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack
 
-from pad_cli.options.settings import Values
+from pad_cli.options.settings import Settings, Values
 from pad_cli.options.units import AUTO
 from pad_cli.tasks.keywords import Amount, Amounts, Audio, InputOptions, spelled_out
+from pad_cli.tasks.spectrum import usual_range
 from pad_cli.tasks.task import INPUT, Request, Task
 
 if TYPE_CHECKING:
     from pad_cli.io.presets import Preset
-    from pad_cli.io.records import Record as Record
     from pad_cli.tasks.view.result import Page
 
 
@@ -24,6 +25,12 @@ class ViewOptions(InputOptions, total=False):
     edges: Literal["smooth", "sharp", "auto"]
     band_range: Amounts
     find: Literal["syllables", "notes"]
+    shortest: Amount
+    shortest_gap: Amount
+    shortest_pause: Amount
+    least_probability: Amount
+    least_snr: Amount
+    ends_below: Amount
 
 
 @spelled_out
@@ -39,6 +46,22 @@ def _values(preset: Values, flags: Values) -> Values:
     return ({"edges": AUTO} if values.get("timescale") == AUTO else {}) | values
 
 
+def _prepare(preset: Preset, flags: Values, _has_input: bool) -> Request:
+    """The options say what the settings cannot: what else the preset holds, and the file that the gaps came from."""
+    from pad_cli.io.labels import find_labels
+    from pad_cli.io.presets import preset_values
+
+    stored, plain, gaps = preset_values(preset), Settings(), str(flags.get("gaps"))
+    passed_over = stored.keys() - {*VIEW.only, "description", "write", "spectrum_range"}
+    options = {
+        "left_out": sorted(name for name in passed_over if stored[name] != getattr(plain, name)),
+        "spectrum_range": usual_range(stored) != usual_range({}) and usual_range(stored),
+        "events_timescale": "find" in stored and stored.get("timescale") != AUTO and stored.get("timescale"),
+        "gaps_file": flags.get("gaps") is not None and find_labels(gaps, Path()) and gaps,
+    }
+    return Request(VIEW.settings_from(preset, flags, _values), {name: own for name, own in options.items() if own})
+
+
 VIEW: Task = Task(
     "view",
     """See and hear a demodulation in your browser, and choose the time-scale by eye and ear.
@@ -48,7 +71,7 @@ pad view talk.wav
 pad view night.wav --start 10min --find notes
 """,
     preset="none",
-    prepare=lambda preset, flags, _: Request(VIEW.settings_from(preset, flags, _values)),
+    prepare=_prepare,
     engine="pad_cli.tasks.view.result",
     opens={INPUT: lambda settings: replace(settings, duration=settings.duration or USUAL_S + 1)},
     tag=".view",

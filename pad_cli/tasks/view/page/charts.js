@@ -1,9 +1,12 @@
 /** What all the charts share. Colours are read at each drawing, so that they follow light and dark. */
 
+import { made } from "pad/scene";
+
 /** @typedef {import("uplot")} Plot */
 /** @typedef {import("uplot").Options} Options */
 
-export const AXIS_WIDTH = 54;
+const TICKS_WIDTH = 52, LABEL_WIDTH = 16;
+export const AXIS_WIDTH = TICKS_WIDTH + LABEL_WIDTH;
 const FONT = "12px system-ui, sans-serif";
 
 /** @param {string} name @param {string} [alpha] In two hexadecimal digits. */
@@ -20,6 +23,9 @@ export function axis(options) {
   const values = (_, ticks) => ticks.map((tick) => (tick === null ? "" : `${+tick.toPrecision(10)}`));
   return { stroke: colour("faint"), font: FONT, labelFont: FONT, grid: faint, ticks: { show: false }, gap: 3, values, ...options };
 }
+
+/** A vertical axis. All are as wide, so that the charts line up. @param {import("uplot").Axis["label"]} label */
+export const upright = (label) => axis({ size: TICKS_WIDTH, label, labelSize: LABEL_WIDTH, space: 24 });
 
 /**
  * A chart that keeps the width of its place.
@@ -46,5 +52,5 @@ export function inFrame({ ctx, bbox }, draw) {
 
 /** @param {Plot} plot @param {string} className */
 export function overlay(plot, className) {
-  return plot.over.appendChild(Object.assign(document.createElement("div"), { className }));
+  return plot.over.appendChild(made("div", { className }));
 }

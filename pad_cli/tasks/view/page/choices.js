@@ -1,15 +1,21 @@
 /** The controls, and the signals and the commands that follow from them. */
 
-import { arrays, element, rendered, samples, scene, timeLabel } from "pad/scene";
+import { arrays, element, made, rendered, rms, samples, scene, timeLabel } from "pad/scene";
 
 /** @param {string} id */
 const input = (id) => /** @type {HTMLInputElement} */ (element(id));
 /** @param {string} name */
 const radios = (name) => /** @type {RadioNodeList} */ (form.elements.namedItem(name));
+/** What in speech is about as long as a time-scale under so many seconds. @type {[number, string][]} */
+const UNITS = [[0.012, "pitch pulses"], [0.07, "phonemes"], [0.4, "syllables"], [Infinity, "sentences"]];
 
 export const form = /** @type {HTMLFormElement} */ (element("controls"));
-export const levels = (scene.cascade ?? []).map((level) => rendered(level.curve));
-export const hilbert = arrays[scene.hilbert].map((decibels) => 10 ** (decibels / 20));
+export const levels = (scene.cascade?.levels ?? []).map(({ seconds, curve }, index) => ({
+  number: index + 2,
+  name: `level ${index + 2} (${timeLabel(seconds)}, as ${UNITS.find(([under]) => seconds < under)?.[1]})`,
+  values: rendered(curve),
+}));
+const hilbert = arrays[scene.hilbert.decibels].map((decibels) => 10 ** (decibels / 20));
 
 export function setUpControls() {
   Object.assign(input("slider"), { max: scene.stops.length - 1, value: scene.first.stop });
@@ -17,61 +23,74 @@ export function setUpControls() {
   radios("edges").value = scene.first.edges;
   const { flat, seconds, sharp } = scene.auto;
   element("auto-label").textContent = `Use auto's choice: ${flat ? "no modulation" : timeLabel(seconds)}${sharp ? ", sharp" : ""}`;
-  for (const kind of Object.keys(scene.marks)) element("marks").append(new Option(kind, kind, false, kind === scene.first.marks));
+  for (const kind of Object.keys(scene.marks)) {
+    const button = made("input", { type: "radio", name: "marks", value: kind, checked: kind === scene.first.marks });
+    element("marks").append(made("label", {}, button, ` ${kind[0].toUpperCase()}${kind.slice(1)}`));
+  }
+  element("filtered").hidden = !scene.band_hz;
   element("cascade-controls").hidden = !scene.cascade;
-  scene.cascade?.forEach((level, index) => {
-    const box = Object.assign(document.createElement("input"), { type: "checkbox", id: `level${index + 2}`, checked: true });
-    const label = document.createElement("label");
-    label.append(box, ` level ${index + 2} (${timeLabel(level.seconds)})`);
-    element("cascade-controls").append(label);
-  });
+  for (const { number, name } of levels) {
+    const box = made("input", { type: "checkbox", id: `level${number}`, name: `level${number}`, checked: true });
+    element("cascade-controls").append(made("label", {}, box, ` ${name}`));
+  }
   form.addEventListener("input", (event) => {
-    const { id, name } = /** @type {HTMLInputElement} */ (event.target);
-    if (id === "slider" || name === "edges") input("auto").checked = false;
-    if (id.startsWith("level")) radios("source").value = "cascade";
+    const { name } = /** @type {HTMLInputElement} */ (event.target);
+    if (name === "slider" || name === "edges") input("auto").checked = false;
+    if (name === "slider" || name === "edges" || name === "auto") radios("source").value = radios("source").value.replace("cascade", "original");
+    if (name.startsWith("level")) radios("source").value = "cascade";
   });
 }
 
+/** The cascade's envelope, in which a dropped level is held at its RMS, as `pad combine` holds it. @param {number[]} dropped */
+function product(dropped) {
+  const envelope = new Float32Array(samples.length).fill(1);
+  for (const { number, values } of levels) {
+    const steady = dropped.includes(number) ? rms(values) : null;
+    values.forEach((value, i) => (envelope[i] *= steady ?? value));
+  }
+  return envelope;
+}
+
 export function chosen() {
-  const auto = input("auto").checked;
+  const auto = input("auto").checked, source = radios("source").value, isCascade = source === "cascade";
   if (auto) {
     const distances = scene.stops.map((stop) => Math.abs(Math.log(stop.seconds / scene.auto.seconds)));
     input("slider").valueAsNumber = distances.indexOf(Math.min(...distances));
     radios("edges").value = scene.auto.sharp ? "sharp" : "smooth";
   }
-  const stop = scene.stops[input("slider").valueAsNumber], sharp = radios("edges").value === "sharp";
-  const curve = auto ? scene.auto.curve : sharp ? stop.sharp : stop.smooth;
-  const envelope = rendered(curve);
+  const stop = scene.stops[input("slider").valueAsNumber];
+  const fit = auto ? scene.auto : radios("edges").value === "sharp" ? stop.sharp : stop.smooth;
+  const dropped = levels.map(({ number }) => number).filter((number) => isCascade && !input(`level${number}`).checked);
+  const whole = isCascade ? product([]) : rendered(fit.curve), envelope = dropped.length ? product(dropped) : whole;
+  const carrier = samples.map((sample, i) => sample / whole[i]);
+  const kind = radios("marks").value, marks = scene.marks[kind];
+  const withHilbert = input("hilbert").checked, withSlp = input("slp").checked;
   return {
-    auto,
-    sharp,
-    stop,
     seconds: auto ? scene.auto.seconds : stop.seconds,
+    flat: auto && scene.auto.flat,
+    sound: dropped.length ? carrier.map((value, i) => value * envelope[i]) : samples,
     envelope,
-    lower: rendered(curve, "lower"),
-    upper: rendered(curve, "upper"),
-    carrier: samples.map((sample, i) => sample / envelope[i]),
-    hilbert: input("hilbert").checked ? hilbert : null,
-    slp: input("slp").checked ? rendered(stop.slp) : null,
+    lower: isCascade ? null : rendered(fit.curve, "lower"),
+    upper: isCascade ? null : rendered(fit.curve, "upper"),
+    carrier,
+    hilbert: withHilbert ? hilbert : null,
+    slp: withSlp ? rendered(stop.slp.curve) : null,
     decibels: input("decibels").checked,
-    marks: input("marks").value,
-    source: radios("source").value,
-    dropped: levels.map((_, index) => index).filter((index) => !input(`level${index + 2}`).checked),
+    narrow: input("narrow").checked,
+    kind,
+    marks: /** @type {import("pad/scene").Marks | undefined} */ (marks),
+    source,
+    dropped,
+    /** It differs between two choices only if what is heard does. */
+    heard: ["carrier", "noise"].includes(source) ? `${source} ${fit.command}` : `${source} ${dropped}`,
+    shown: [isCascade ? scene.cascade : fit, withHilbert && scene.hilbert, withSlp && stop.slp, marks].filter((part) => !!part),
   };
 }
 
 /** @typedef {ReturnType<typeof chosen>} Choice */
 
-/** @param {Choice} choice */
-export function commands({ auto, sharp, stop, marks, source, dropped, hilbert, slp }) {
-  const { input, record } = scene.words, timescale = `--timescale ${timeLabel(stop.seconds).replace(" ", "")}`;
-  const lines = [`pad demodulate ${input} ${auto ? "--timescale auto" : timescale + (sharp ? " --edges sharp" : "")}`];
-  if (hilbert) lines.push(`pad demodulate ${input} --method hilbert -o hilbert`);
-  if (slp) lines.push(`pad demodulate ${input} --method slp ${timescale} -o slp`);
-  if (marks) lines.push(`pad events ${input} --find ${marks}`);
-  if (source === "cascade" && scene.cascade) {
-    lines.push(`pad cascade ${input} --timescales ${scene.cascade.map((level) => level.seconds).join(",")}`);
-    if (dropped.length) lines.push(`pad combine ${record} --drop ${dropped.map((index) => index + 2).join(",")} -o heard.wav`);
-  }
-  return lines.join("\n");
+/** Each in pieces, between which a line may break. @param {Choice} choice */
+export function commands({ shown, dropped }) {
+  const combine = scene.cascade?.combine.map((piece) => piece.replace(/LEVELS(?=\.wav|"$|\])/, `${dropped}`)) ?? [];
+  return [...shown.map(({ command }) => command), ...(dropped.length ? [combine] : [])];
 }

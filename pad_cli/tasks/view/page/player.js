@@ -1,25 +1,22 @@
 /** Playing what is in view, at a safe level. */
 
-import { levels } from "pad/choices";
-import { samples, scene } from "pad/scene";
+import { original, rms, samples, scene } from "pad/scene";
 
-// Every source is played 26 dB below full scale on average, and never above the second of these.
+// Every source is played 26 dB below full scale on average, or lower if its peak would pass the second of these.
 const RMS = 0.05, LOUDEST = 0.5;
 const FADE_S = 0.005;
 // Ultrasound is slowed into hearing. Browsers play nothing below 8 kHz, so slower signals are sped up.
 const RATE = scene.rate > 96000 ? Math.min(scene.rate / 10, 96000) : Math.max(scene.rate, 8000);
 export const speed = RATE / scene.rate;
 
-/** @param {Float32Array} values */
-const rms = (values) => Math.sqrt(values.reduce((sum, value) => sum + value * value, 0) / values.length);
 const gaussian = () => Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
 
 /** @param {import("pad/choices").Choice} choice */
-function soundOf({ source, carrier, envelope, dropped }) {
-  let sound = source === "carrier" ? carrier : source === "noise" ? envelope.map((value) => value * gaussian()) : samples;
-  for (const index of source === "cascade" ? dropped : []) sound = sound.map((value, i) => value / levels[index][i]);
-  const gain = samples.some(Boolean) ? RMS / rms(sound) : 0;
-  return sound.map((value) => LOUDEST * Math.tanh((gain * value) / LOUDEST));
+function soundOf({ source, sound, carrier, envelope }) {
+  const heard = source === "noise" ? envelope.map((value) => value * gaussian()) : { original, carrier }[source] ?? sound;
+  const peak = heard.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const gain = samples.some(Boolean) && peak ? Math.min(RMS / rms(heard), LOUDEST / peak) : 0;
+  return heard.map((value) => gain * value);
 }
 
 export class Player {

@@ -2,23 +2,27 @@
 
 /** @typedef {number} Packed The number of an array in the page. */
 /** @typedef {{at: Packed, centre: Packed, lower?: Packed, upper?: Packed}} Curve Decibels re the peak, at some samples. */
-/** @typedef {{seconds: number, smooth: Curve, sharp: Curve, slp: Curve}} Stop */
-/** @typedef {{start_s: number[], end_s: number[], peak_s: number[]}} Marks */
+/** @typedef {{command: string[], warnings: string[]}} Made The command that gives it, in pieces, and what that warns of. */
+/** @typedef {Made & {curve: Curve}} Fit */
+/** @typedef {{seconds: number, smooth: Fit, sharp: Fit, slp: Fit}} Stop */
+/** @typedef {Made & {table: Record<string, number[]>, pauses_s: number[][], rate_hz: number}} Marks */
 /**
  * @typedef {object} Scene
  * @property {number} rate
  * @property {number} start_s
  * @property {number} peak
- * @property {Packed} samples As shares of the peak.
- * @property {Packed} hilbert
+ * @property {number} lowest_db No curve is stored below this.
+ * @property {number[] | null} band_hz
+ * @property {number[][]} gaps From the first missing sample to the one after the last.
+ * @property {Packed} samples What is demodulated, as shares of the peak.
+ * @property {Packed} removed The rest of the original: its offset, its drift, and what lies outside the band.
+ * @property {Made & {decibels: Packed}} hilbert
  * @property {Stop[]} stops
  * @property {{stop: number, auto: boolean, edges: string, marks: string}} first
- * @property {{seconds: number, flat: boolean, sharp: boolean, curve: Curve, timescales_s: number[], expected_snr_db: number[]}} auto
- * @property {{seconds: number, curve: Curve}[]} [cascade]
- * @property {{decibels: Packed, centres_hz: number[]}} [bands]
- * @property {{frequency_hz: number[], amplitude: number[], floor: number[], peak_hz: number | null}} [spectrum]
+ * @property {Fit & {seconds: number, flat: boolean, sharp: boolean, timescales_s: number[], expected_snr_db: number[]}} auto
+ * @property {Made & {levels: {seconds: number, curve: Curve}[], combine: string[]}} [cascade]
+ * @property {Made & {frequency_hz: number[], amplitude: number[], floor: number[], peak_hz: number | null}} [spectrum]
  * @property {Record<string, Marks>} marks
- * @property {{input: string, record: string}} words
  * @property {{count: number, step: number}[]} arrays
  */
 
@@ -26,6 +30,16 @@
 export function element(id) {
   const found = document.getElementById(id);
   if (!found) throw new Error(`The page has no ${id}`);
+  return found;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {object} properties @param {(Node | string)[]} children
+ */
+export function made(tag, properties = {}, ...children) {
+  const found = document.createElement(tag);
+  Object.assign(found, properties).append(...children);
   return found;
 }
 
@@ -52,6 +66,15 @@ async function unpacked() {
 
 export const arrays = await unpacked();
 export const samples = arrays[scene.samples];
+export const original = arrays[scene.removed].map((removed, i) => removed + samples[i]);
+export const PEAK_DB = 20 * Math.log10(scene.peak);
+
+/** In the file's own time. @param {number} sample */
+export const secondsAt = (sample) => scene.start_s + sample / scene.rate;
+/** @param {number} seconds */
+export const sampleAt = (seconds) => (seconds - scene.start_s) * scene.rate;
+/** @param {Float32Array} values */
+export const rms = (values) => Math.sqrt(values.reduce((sum, value) => sum + value * value, 0) / values.length);
 
 /**
  * A curve's amplitude at every sample, as a share of the peak.

@@ -1,19 +1,18 @@
 /** The charts on the one time axis. */
 
-import { AXIS_WIDTH, axis, chart, colour, inFrame, line, overlay } from "pad/charts";
+import { AXIS_WIDTH, axis, chart, colour, inFrame, line, overlay, upright } from "pad/charts";
 import { levels } from "pad/choices";
+import { drawMarks } from "pad/marks";
 import { steer, steerFromOverview } from "pad/navigation";
-import { arrays, element, samples, scene, timeLabel } from "pad/scene";
+import { levelDecibels, readOut } from "pad/readout";
+import { PEAK_DB, element, made, samples, scene, secondsAt } from "pad/scene";
+import { TOP_HZ, drawSpectrogram } from "pad/spectrogram";
 
 /** @typedef {import("pad/charts").Plot} Plot */
 /** @typedef {import("pad/choices").Choice} Choice */
 
-const RANGE_DB = 80, PICTURE_DB = 60, COLUMNS = 1500, DOTTED_SAMPLES = 120;
-const LEVEL_COLOURS = ["envelope", "slp", "hilbert", "carrier"];
-const PEAK_DB = 20 * Math.log10(scene.peak);
+const RANGE_DB = 80, COLUMNS = 1500, DOTTED_SAMPLES = 120;
 
-/** @param {number} sample */
-const seconds = (sample) => scene.start_s + sample / scene.rate;
 /** @param {number} share Of the peak. */
 const decibels = (share) => PEAK_DB + Math.max(20 * Math.log10(Math.abs(share)), -RANGE_DB - 1);
 
@@ -24,7 +23,7 @@ class Columns {
     this.size = Math.max(Math.ceil((last - first) / COLUMNS), 1);
     const origin = Math.floor(first / this.size), end = Math.min(Math.ceil(last / this.size), Math.floor((samples.length - 1) / this.size));
     this.starts = Array.from({ length: end - origin + 1 }, (_, k) => (origin + k) * this.size);
-    this.times = this.starts.map((start) => seconds(start + (this.size - 1) / 2));
+    this.times = this.starts.map((start) => secondsAt(start + (this.size - 1) / 2));
   }
 
   /** The greatest value in each, or with a `sign` of −1 the least. @param {Float32Array} values */
@@ -40,26 +39,57 @@ class Columns {
 /** @param {string} name @returns {import("uplot").Series[]} */
 const outline = (name) => [{ ...line(name, 1), points: { show: (plot) => plot.data[0].length < DOTTED_SAMPLES, fill: colour(name) } }, line(name, 1)];
 
+/** @param {Plot} plot */
+function shadeGaps(plot) {
+  const { top, height } = plot.bbox;
+  inFrame(plot, (context) => {
+    Object.assign(context, { textAlign: "center", textBaseline: "bottom" });
+    for (const [start, stop] of scene.gaps.map((gap) => gap.map((sample) => plot.valToPos(secondsAt(sample - 0.5), "x", true)))) {
+      context.fillStyle = colour("faint", "40")();
+      context.fillRect(start, top, Math.max(stop - start, 1), height);
+      context.fillStyle = colour("ink")();
+      if (stop - start > context.measureText("gap").width) context.fillText("gap", (start + stop) / 2, top + height);
+    }
+  });
+}
+
+/** @param {string} name Of a colour. @param {string} text */
+function key(name, text) {
+  const span = made("span", { className: "key" }, text);
+  span.style.setProperty("--key", `var(--${name})`);
+  return span;
+}
+
 export class Timeline {
+  /** The number of the event that is chosen, or −1. */
+  selected = -1;
+  /** @type {(sample: number, onEvents: boolean) => void} */
+  onClick = () => {};
+
   /** @param {import("pad/navigation").View} view @param {Choice} choice */
   constructor(view, choice) {
     this.view = view;
     this.choice = choice;
-    this.wave = this.#timed("wave", 250, {
+    this.wave = this.#timed("wave", 210, upright(() => (this.choice.decibels ? "dB" : "Amplitude")), {
       series: [{}, ...outline("sound"), line("envelope", 0), line("envelope", 0), line("hilbert", 1), line("slp"), line("envelope", 2)],
       bands: [{ series: [1, 2], fill: colour("sound") }, { series: [3, 4], fill: colour("envelope", "55") }],
-      hooks: { drawAxes: [(plot) => this.#drawMarks(plot)] },
     });
-    this.carrier = this.#timed("carrier", 140, { series: [{}, ...outline("carrier")], bands: [{ series: [1, 2], fill: colour("carrier") }] });
-    this.levels = scene.cascade && this.#timed("cascade", 150, { series: [{}, ...levels.map((_, k) => line(LEVEL_COLOURS[k]))] });
-    this.bands = scene.bands && this.#picture(scene.bands);
-    scene.cascade?.forEach((level, k) => {
-      const key = Object.assign(document.createElement("span"), { className: `key ${LEVEL_COLOURS[k]}` });
-      key.append(`level ${k + 2} (${timeLabel(level.seconds)})`);
-      element("cascade").firstElementChild?.append(k ? ", " : ": ", key);
+    this.spectrogram = this.#timed("spectrogram", 250, { ...upright("Hz"), grid: { show: false } }, { series: [{}] }, (plot) => {
+      drawSpectrogram(plot, view, this.choice.narrow);
+      if (this.choice.marks) drawMarks(plot, this.choice.marks, this.selected);
     });
-    this.plots = [this.wave, this.carrier, this.levels, this.bands].filter((plot) => !!plot);
-    this.playheads = this.plots.map((plot) => overlay(plot, "playhead"));
+    this.carrier = this.#timed("carrier", 120, upright("× its RMS"), {
+      series: [{}, ...outline("carrier")],
+      bands: [{ series: [1, 2], fill: colour("carrier") }],
+    });
+    /** @param {number} number */
+    const stroke = (number) => () => colour(this.choice.dropped.includes(number) ? "sound" : `level${number}`)();
+    const series = levels.map(({ number }) => ({ ...line("sound"), stroke: stroke(number) }));
+    this.levels = scene.cascade && this.#timed("cascade", 150, upright("dB"), { series: [{}, ...series] });
+    element("cascade").firstElementChild?.append(...levels.flatMap(({ number, name }, k) => [k ? ", " : ": ", key(`level${number}`, name)]));
+    const plots = [this.wave, this.spectrogram, this.carrier, this.levels].filter((plot) => !!plot);
+    this.playheads = plots.map((plot) => overlay(plot, "playhead"));
+    this.spots = plots.map((plot) => overlay(plot, "spot"));
     this.window = this.#overview();
     this.showPlayhead(null);
   }
@@ -69,100 +99,77 @@ export class Timeline {
     const unit = choice.decibels ? decibels : (/** @type {number} */ share) => share * scene.peak;
     /** @param {Float32Array | null} values */
     const curve = (values, sign = 1) => (values ? columns.extreme(values, sign).map(unit) : columns.times.map(() => null));
-    const highs = columns.extreme(samples), lows = columns.extreme(samples, -1);
+    const highs = columns.extreme(choice.sound), lows = columns.extreme(choice.sound, -1);
     const sizes = highs.map((high, k) => Math.max(high, -lows[k]));
     const sound = choice.decibels ? [sizes, columns.size > 1 ? sizes.map(() => 0) : sizes] : [highs, lows];
-    const top = 1.08 * scene.peak * Math.max(...sizes, ...columns.extreme(choice.envelope), 10 ** (-RANGE_DB / 20));
+    const loudest = Math.max(...sizes, ...columns.extreme(choice.envelope), 10 ** (-RANGE_DB / 20));
+    // The interval is shown whole, unless it would dwarf the sound, as it does in a long gap.
+    const top = 1.08 * Math.min(Math.max(loudest, ...columns.extreme(choice.upper ?? choice.envelope)), Math.max(4 * loudest, 1));
     const curves = [curve(choice.upper), curve(choice.lower, -1), curve(choice.hilbert), curve(choice.slp), curve(choice.envelope)];
-    const range = choice.decibels ? [PEAK_DB - RANGE_DB, PEAK_DB + 3] : [-top, top];
+    const range = choice.decibels ? [PEAK_DB - RANGE_DB, decibels(Math.max(top, 1.4))] : [-top * scene.peak, top * scene.peak];
     this.#fill(this.wave, [columns.times, ...sound.map((side) => side.map(unit)), ...curves], range);
+    const what = choice.dropped.length ? `The sound without level ${choice.dropped.join(" and ")}` : scene.band_hz ? "The filtered sound" : "The sound";
+    element("wave-title").replaceChildren(`${what} and its `, key("envelope", "envelope"), choice.upper ? ", with a 95% interval" : " in the cascade");
 
+    this.#fill(this.spectrogram, [columns.times], [0, TOP_HZ]);
     const carrier = [columns.extreme(choice.carrier), columns.extreme(choice.carrier, -1)];
     const reach = 1.05 * Math.max(3, ...carrier.flat().map(Math.abs));
     this.#fill(this.carrier, [columns.times, ...carrier], [-reach, reach]);
-    // The slowest level has the sound's unit, and is drawn against the peak. The others have none.
-    const logs = levels.map((level) => columns.extreme(level).map((share) => 20 * Math.log10(share)));
-    if (this.levels) this.#fill(this.levels, [columns.times, ...logs], [-50, 20]);
-    if (this.bands) this.#fill(this.bands, [columns.times], [0, scene.bands?.centres_hz.length ?? 1]);
+    const logs = levels.map(({ number, values }) => columns.extreme(values).map((value) => levelDecibels(number, value)));
+    if (this.levels) this.#fill(this.levels, [columns.times, ...logs], [Math.min(...logs.flat(), 0) - 3, Math.max(...logs.flat(), 0) + 3]);
     const end = Math.max(samples.length - 1, 1);
     Object.assign(this.window.style, { left: `${(100 * view.first) / end}%`, width: `${(100 * view.width) / end}%` });
-    this.#readOut(null);
+    this.#place(this.spots, view.visibleSpot);
+    this.#readOutAtRest();
   }
 
   /** @param {number | null} sample */
   showPlayhead(sample) {
+    this.#place(this.playheads, sample);
+  }
+
+  /** @param {HTMLElement[]} lines @param {number | null} sample */
+  #place(lines, sample) {
     const share = sample === null ? -1 : (sample - this.view.first) / this.view.width;
-    for (const head of this.playheads) Object.assign(head, { hidden: share < 0 || share > 1 }).style.left = `${100 * share}%`;
+    for (const one of lines) Object.assign(one, { hidden: share < 0 || share > 1 }).style.left = `${100 * share}%`;
+  }
+
+  /** With no pointer on a chart: where it was last clicked, or else in the middle. */
+  #readOutAtRest() {
+    readOut(this.view, this.choice, this.view.visibleSpot ?? this.view.first + this.view.width / 2);
   }
 
   /** @param {Plot} plot @param {(number | null)[][]} data @param {number[]} range */
   #fill(plot, data, [min, max]) {
     plot.batch(() => {
       plot.setData(/** @type {import("uplot").AlignedData} */ (data), false);
-      plot.setScale("x", { min: seconds(this.view.first), max: seconds(this.view.last) });
+      plot.setScale("x", { min: secondsAt(this.view.first), max: secondsAt(this.view.last) });
       plot.setScale("y", { min, max });
     });
   }
 
-  /** @param {string} id @param {number} height @param {Omit<import("uplot").Options, "width" | "height">} options */
-  #timed(id, height, options, upright = axis({ size: AXIS_WIDTH })) {
+  /**
+   * @param {string} id @param {number} height @param {import("uplot").Axis} vertical
+   * @param {Omit<import("uplot").Options, "width" | "height">} options @param {(plot: Plot) => void} [draw]
+   */
+  #timed(id, height, vertical, options, draw = () => {}) {
     /** @type {import("uplot").Axis.Values} */
     const values = (_, ticks) => ticks.map((tick) => `${+tick.toFixed(7)} s`);
-    const scales = { x: { time: false, auto: false }, y: { auto: false } };
-    const axes = [axis({ size: 22, space: 90, values }), upright];
-    const plot = chart(element(id), height, { scales, axes, cursor: { sync: { key: "time" } }, ...options });
+    const scales = { x: { time: false, auto: false }, y: { auto: false } }, { view } = this, isPicture = id === "spectrogram";
+    const axes = [axis({ size: 22, space: 90, values, ...(isPicture && { grid: { show: false } }) }), vertical];
+    const plot = chart(element(id), height, { scales, axes, cursor: { sync: { key: "time" } }, hooks: { draw: [draw, shadeGaps] }, ...options });
     plot.root.classList.add("timed");
-    steer(this.view, plot.over, id === "wave" || id === "carrier");
-    plot.over.addEventListener("pointermove", (event) => this.#readOut(event.offsetX / plot.over.clientWidth));
-    plot.over.addEventListener("pointerleave", () => this.#readOut(null));
+    // In a notebook's frame, the wheel is left to scroll the notebook.
+    steer(view, plot.over, id !== "cascade" && window === window.parent, (sample) => this.onClick(sample, isPicture));
+    /** @param {PointerEvent} event */
+    const point = ({ offsetX, offsetY }) => readOut(view, this.choice, view.first + (offsetX / plot.over.clientWidth) * view.width, {
+      hertz: isPicture ? Math.min(Math.max(plot.posToVal(offsetY, "y"), 0), TOP_HZ) : undefined,
+      withLevels: id === "cascade",
+    });
+    plot.over.addEventListener("pointermove", point);
+    plot.over.addEventListener("pointerup", point);
+    plot.over.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.#readOutAtRest());
     return plot;
-  }
-
-  /** @param {number | null} share Of the way across, if the pointer is there. */
-  #readOut(share) {
-    const { view, choice } = this;
-    const digits = Math.min(Math.max(Math.ceil(3 - Math.log10(view.width / scene.rate)), 1), 6);
-    /** @param {number} sample */
-    const time = (sample) => seconds(sample).toFixed(digits);
-    if (share === null) return void (element("readout").textContent = `In view: ${time(view.first)}–${time(view.last)} s`);
-    const i = Math.min(Math.max(Math.round(view.first + share * view.width), 0), samples.length - 1);
-    /** @param {Float32Array} values */
-    const at = (values) => (choice.decibels ? `${decibels(values[i]).toFixed(1)} dB` : (values[i] * scene.peak).toPrecision(3));
-    element("readout").textContent =
-      `${time(i)} s · sound ${at(samples)} · envelope ${at(choice.envelope)} (${at(choice.lower)} to ${at(choice.upper)})` +
-      ` · carrier ${choice.carrier[i].toFixed(2)}`;
-  }
-
-  /** @param {Plot} plot */
-  #drawMarks(plot) {
-    const marks = scene.marks[this.choice.marks], { top, height } = plot.bbox;
-    /** @param {number} time */
-    const x = (time) => plot.valToPos(time, "x", true);
-    inFrame(plot, (context) => marks?.start_s.forEach((start, k) => {
-      context.fillStyle = colour("carrier", k % 2 ? "14" : "28")();
-      context.fillRect(x(start), top, x(marks.end_s[k]) - x(start), height);
-      context.fillStyle = colour("carrier")();
-      context.fillRect(x(marks.peak_s[k]) - devicePixelRatio, top, 2 * devicePixelRatio, 9 * devicePixelRatio);
-    }));
-  }
-
-  /** @param {NonNullable<typeof scene.bands>} bands */
-  #picture({ decibels, centres_hz }) {
-    const values = arrays[decibels], height = centres_hz.length, width = values.length / height;
-    const image = new ImageData(width, height), canvas = Object.assign(document.createElement("canvas"), { width, height });
-    values.forEach((value, k) => {
-      const bright = 1 + value / PICTURE_DB, at = (height - 1 - Math.floor(k / width)) * width + (k % width);
-      image.data.set([400 * bright, 450 * bright - 200, 110 * Math.sin(5 * bright) + 230 * bright ** 3 + 20, 255], 4 * at);
-    });
-    canvas.getContext("2d")?.putImageData(image, 0, 0);
-    /** @param {Plot} plot */
-    const draw = (plot) => inFrame(plot, (context) => {
-      const [first, last] = [this.view.first, this.view.last].map((sample) => (sample / samples.length) * width);
-      context.drawImage(canvas, first, 0, last - first, height, plot.bbox.left, plot.bbox.top, plot.bbox.width, plot.bbox.height);
-    });
-    const splits = centres_hz.map((_, k) => k + 0.5).filter((_, k) => k % 6 === 1);
-    const upright = axis({ size: AXIS_WIDTH, splits, values: (_, ticks) => ticks.map((tick) => +centres_hz[tick - 0.5].toPrecision(2)) });
-    return this.#timed("bands", 190, { series: [{}], hooks: { draw: [draw] } }, upright);
   }
 
   #overview() {
@@ -174,6 +181,7 @@ export class Timeline {
       axes: [{ show: false }, { show: false }],
       padding: [0, 20, 0, AXIS_WIDTH],
       cursor: { x: false },
+      hooks: { draw: [shadeGaps] },
     }, [columns.times, columns.extreme(samples), columns.extreme(samples, -1)]);
     steerFromOverview(this.view, plot.over);
     return overlay(plot, "window");
