@@ -9,7 +9,7 @@ import numpy as np
 
 from pad_cli.inference.lanes import Lane
 from pad_cli.learning import colour
-from pad_cli.learning.risk import Risk, risk_of, spectra_of_lane
+from pad_cli.learning.risk import Risk, excerpts_of, risk_of, spectra_of_lane
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.model.model import MaternCarrier, Model
 from pad_cli.numerics.running import running_mean
@@ -22,6 +22,8 @@ _WANDER_SHARE = 0.35
 _MOST_DISAGREEMENT = 1.85
 # They are compared no faster than this, for a fast fit wanders so much that anything would agree with it.
 _COMPARED_AT_S = 0.08
+# A long sound is first tried in an excerpt of so many of those.
+_TRIAL_TIMESCALES = 80
 # A triangle of half-width w has half gain at this over w.
 _TRIANGLE_HALF_GAIN = 0.44
 _MATERN_BINS = 1025
@@ -46,6 +48,11 @@ def whiten(
     def risk(own: Lane) -> Risk:
         return risk_of(spectra_of_lane(own, timescale_s / 2, work), 3)
 
+    # Most sounds are declined, and a loud excerpt shows that as well as the whole would.
+    if lane.signal.duration_s > 2 * (trial_s := _TRIAL_TIMESCALES * max(timescale_s, _COMPARED_AT_S)):
+        (trial,) = excerpts_of(lane, lane.grid.hop, round(trial_s / lane.grid.step_s), 1).lanes
+        if declined := whiten(trial, timescale_s, fit_mode, given, work).declined:
+            return Whitening(lane, declined=declined)
     white = fit_mode(lane)
     if len(taps := learn(white)) == 1:
         return Whitening(lane, declined="its spectrum is flat")

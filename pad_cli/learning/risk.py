@@ -25,16 +25,18 @@ from pad_cli.inference.lanes import Lane
 from pad_cli.model.levels import Basis, Choice, Timescale
 from pad_cli.model.model import Model
 from pad_cli.numerics.running import running_mean
-from pad_cli.numerics.signals import Grid
+from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.smoother import Smoother, inner
 from pad_cli.numerics.workspace import Workspace
-from pad_cli.sound.power import grid_for
+from pad_cli.sound.power import PARTLY_PRESENT, grid_for
 
 _BANDS_PER_OCTAVE, _CANDIDATES_PER_OCTAVE = 4, 4
 # D is measured two octaves at a time, on nodes that give the fastest of them this many to a cycle.
 _STAGE_BANDS, _NODES_PER_CYCLE = 8, 4
 # In so many excerpts of so many nodes.
 _EXCERPTS, _EXCERPT_NODES = 8, 2048
+# Nodes that are this many times as far apart as the lane's own are pooled from those.
+_COARSE_STEPS = 6
 # A trend this many times slower than a stage's slowest band is taken off, so that it cannot leak into the bands.
 _TREND_RATIO = 3.0
 # The wander is measured in so many frames. They part a low voice's harmonics. In longer ones a glide is noise.
@@ -146,9 +148,12 @@ def spectra_of_lane(lane: Lane, shortest_s: float, work: Workspace) -> Spectra:
     count = max(math.ceil(_BANDS_PER_OCTAVE * math.log2(4 * top_hz * signal.duration_s)), 1)
     edges_hz = top_hz * 2 ** (np.arange(-count, 1) / _BANDS_PER_OCTAVE)
 
+    coarse = _coarse(lane, work)
+
     def excerpts(top_hz: float) -> Excerpts:
-        grid = grid_for(signal, min(1 / top_hz, signal.duration_s / 8), _NODES_PER_CYCLE)
-        return excerpts_of(lane, grid.hop, _EXCERPT_NODES, _EXCERPTS)
+        step_s = min(1 / top_hz, signal.duration_s / 8) / _NODES_PER_CYCLE
+        source = coarse if step_s >= _COARSE_STEPS * lane.grid.step_s else lane
+        return excerpts_of(source, grid_for(source.signal, step_s, 1).hop, _EXCERPT_NODES, _EXCERPTS)
 
     observed, freedom = observed_in(excerpts, edges_hz, work)
     size = int(np.clip(_FRAME_S * signal.rate, *_FRAME_RANGE))
@@ -156,6 +161,18 @@ def spectra_of_lane(lane: Lane, shortest_s: float, work: Workspace) -> Spectra:
         wander = Wander(np.array([0, signal.rate / 2]), np.full(2, 1 / (2 * signal.rate)))
     resolved_hz = (RESOLVED_BINS - 1) * wander.hertz[1]
     return Spectra(edges_hz, observed, wander.between(edges_hz) + _LEAST_ERROR**2, freedom, resolved_hz)
+
+
+def _coarse(lane: Lane, work: Workspace) -> Lane:
+    """Its RMS at each node as a signal. That has the same slow modulation, and is far quicker to pool."""
+    pooled = lane.power
+
+    def fetch(start: int, stop: int) -> np.ndarray:
+        coverage, power = pooled.read(start, stop)
+        return np.where(coverage >= PARTLY_PRESENT, np.sqrt(power), np.nan)
+
+    signal = Signal(lane.grid.nodes, 1 / lane.grid.step_s, fetch, has_gaps=True)
+    return Lane.of(signal, grid_for(signal, _COARSE_STEPS * lane.grid.step_s, 1), work, unit=1.0)
 
 
 def observed_in(excerpts: Callable[[float], Excerpts], edges_hz: np.ndarray, work: Workspace) -> np.ndarray:

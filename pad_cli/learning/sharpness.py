@@ -14,7 +14,7 @@ from pad_cli.numerics.workspace import Workspace
 
 # A smooth fit is made too fast by edges, so they are looked for this many times slower, but not beyond a phoneme.
 _SLOWER, _USUAL_S = 3.0, 0.05
-_EXCERPTS, _EXCERPT_TIMESCALES = 4, 128
+_EXCERPTS, _EXCERPT_TIMESCALES = 2, 128
 # Between edges, time-scales up to this many times slower are tried.
 _SLOWEST = 16
 # Edges are taken if they are expected to leave no more than this share of the error.

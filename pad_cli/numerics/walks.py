@@ -33,13 +33,25 @@ def expected_states(log_likelihoods: np.ndarray, drift: float, jumps: np.ndarray
     Relative to staying, `drift` is the weight of a step to either side, and `jumps[t]` that of arriving at t from afar.
     These weigh every state at once, so a step in the data cannot trap them as it would a Kalman smoother.
     """
-    likelihoods = log_likelihoods - log_likelihoods.max(axis=2, keepdims=True)
-    np.exp(likelihoods.clip(_LEAST_LOG, out=likelihoods), out=likelihoods)
+    likelihoods = np.empty_like(log_likelihoods)
+    _below_greatest(*(array.reshape(-1, array.shape[2]) for array in (log_likelihoods, likelihoods)))
+    np.exp(likelihoods, out=likelihoods)
     means = np.empty(likelihoods.shape[:2], np.float32)
     _forward_and_backward(
         likelihoods, np.float32(drift), jumps.astype(np.float32), np.empty_like(likelihoods[:, 0]), means
     )
     return means
+
+
+@compiled
+def _below_greatest(rows: np.ndarray, found: np.ndarray) -> None:
+    """numpy is slow to reduce rows as short as these."""
+    for row in range(len(rows)):
+        greatest = rows[row, 0]
+        for value in rows[row]:
+            greatest = value if value > greatest else greatest
+        for state in range(rows.shape[1]):
+            found[row, state] = max(rows[row, state] - greatest, np.float32(_LEAST_LOG))
 
 
 @inline

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pad_cli.numerics.peaks import between_nodes, local_maxima, prominences, rivals_of
 from pad_cli.numerics.running import running_highest, running_lowest, running_mean
-from pad_cli.numerics.workspace import Span, Workspace, spans
+from pad_cli.numerics.workspace import Span, Workspace, even_spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, band_envelopes
 from pad_cli.tasks.events.nearby import Nearby
 from pad_cli.tasks.events.speech import COMPRESSION, Speech
@@ -39,7 +39,7 @@ class Peaks(NamedTuple):
 
 def peaks_of(speech: Speech, work: Workspace) -> Peaks:
     grid = speech.bands[0].grid
-    blocks = list(work.map(lambda span: _measured(speech, span), spans(grid.nodes, BLOCK_NODES), "finding syllables"))
+    blocks = list(work.map(lambda span: _measured(speech, span), even_spans(grid.nodes, BLOCK_NODES // 2), "finding syllables"))
     found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     times_s = (found.pop("node") * grid.step_s).clip(0, grid.duration_s)
     voicing = voicing_at(speech.signal, times_s, work)

@@ -55,6 +55,7 @@ class Speech(NamedTuple):
             curves = fit_windows(grid, round(MEMORY_TIMESCALES * per_timescale), solve, work)[0]
             return Envelopes(grid, curves, lane.scale, (timescale_s,))
 
+        lanes[0].pool(grid)  # All are pooled at once, before the threads ask.
         return Speech(signal, list(map(envelopes, lanes)), lanes)
 
     def nodes_in(self, seconds: float) -> int:
