@@ -12,7 +12,7 @@ def main() -> None:
     # No matrix here is large enough for threads to help, and starting them delays the import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Typer checks values with it; the search for them is slow.
-    gc.set_threshold(100_000)  # Imports allocate much and free nothing.
+    gc.disable()  # Imports allocate much and free nothing. The reporter enables it once the first input is done.
     # A file opened in the place of a closed standard stream would receive what libraries print.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass

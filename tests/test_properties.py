@@ -15,7 +15,7 @@ from pad_cli.tasks.envelope.plan import plan_of
 CASES = int(os.environ.get("PAD_PROPERTY_CASES", 150))
 OPTIONS = {
     "preset": ["pitch", "syllable", "sentence", "turner2007", "turner2007-learned", "nguyen2023", "nguyen2023-bubbles"],
-    "method": ["ep", "ep", "hmc", "slp", "hilbert", "hilbert-lowpass"],
+    "method": ["ep", "ep", "hmc", "slp", "hilbert", "hilbert-lowpass", "rms"],
     "timescale": ["auto", "auto", "3ms", "0.4s", "30s"],
     "carrier": ["ar", "matern"],
     "noise": ["auto", 1e-3, 10.0],

@@ -102,3 +102,19 @@ def test_a_vocoder_keeps_the_ears_alike_and_takes_only_what_is_in_its_bands(spee
     whistle = 10 * speech.std() * narrow(rng, len(speech), 7000, 7500)
     left, right = pad_cli.vocode(np.column_stack([speech, speech + whistle]), RATE, bands=8, band_range="100-4000").T
     assert np.corrcoef(left, right)[0, 1] > 0.99 and abs(decibels(right.std() / left.std())) < 0.3
+
+
+def test_a_spectrum_is_the_same_when_it_is_fitted_in_stretches(monkeypatch, rng):
+    samples = (1 + 0.4 * np.sin(2 * np.pi * 9 * times(40)) * (times(40) > 10)) * rng.standard_normal(40 * RATE)
+    whole = pad_cli.spectrum(samples, RATE, range="4-32")
+    monkeypatch.setattr("pad_cli.tasks.spectrum.result._STRETCH_NODES", 1)
+    parted = pad_cli.spectrum(samples, RATE, range="4-32")
+    assert parted.amplitude == pytest.approx(whole.amplitude, abs=0.01) and (parted.amplitude != whole.amplitude).any()
+    assert parted.floor == pytest.approx(whole.floor, rel=0.05)
+
+
+def test_the_running_rms_has_half_gain_at_its_timescale():
+    envelope = pad_cli.demodulate(
+        (1 + 0.1 * np.sin(2 * np.pi * 10 * times(5))) * tone(5), RATE, method="rms", timescale="100ms"
+    ).envelope
+    assert 2 * abs(np.mean(envelope * np.exp(2j * np.pi * 10 * times(5)))) == pytest.approx(0.04, abs=0.012)

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import json
 import logging
 import os
@@ -107,6 +108,9 @@ class Reporter:
 
     def finish(self, outcome: Outcome) -> None:
         self._counts[outcome.status] += 1
+        if not gc.isenabled():  # What the imports made is here to stay, and need never be searched.
+            gc.freeze()
+            gc.enable()
         if self._counts.total() == self._total:
             self.close()
         record = outcome.record or {}

@@ -11,6 +11,7 @@ from pad_cli.inference.lanes import Split
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Window, fit_windows
 from pad_cli.model.envelopes import Envelopes
+from pad_cli.numerics.running import TRIANGLE_HALF_GAIN
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.spectrogram import fast_size
 from pad_cli.numerics.workspace import Workspace, spans
@@ -37,6 +38,26 @@ class Baseline(ABC):
     @abstractmethod
     def fit(self, split: Split, timescale_s: float, work: Workspace) -> list[Envelopes]:
         """An envelope for each lane."""
+
+
+class RunningRms(Baseline):
+    """The RMS under triangles that overlap by half. That is the pooled power itself, so nothing is quicker."""
+
+    def grid(self, signal: Signal, timescale_s: float) -> Grid:
+        return grid_for(signal, TRIANGLE_HALF_GAIN * timescale_s, 1)
+
+    def fit(self, split: Split, timescale_s: float, work: Workspace) -> list[Envelopes]:
+        def envelopes(power: Power) -> Envelopes:
+            def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
+                squared = power.bridged(window.start, window.stop, per_timescale).power
+                floored = np.maximum(squared, floor_under(squared, per_timescale))
+                return {"centre": np.log(floored[None, window.core]) / 2}, Report()
+
+            per_timescale = timescale_s / power.grid.step_s
+            curves, _ = fit_windows(power.grid, math.ceil(MEMORY_TIMESCALES * per_timescale), solve, work)
+            return Envelopes(power.grid, curves, power.scale, (timescale_s,))
+
+        return [envelopes(lane.power) for lane in split.lanes]
 
 
 class SquareAndLowPass(Baseline):

@@ -12,7 +12,7 @@ from pad_cli.learning import colour
 from pad_cli.learning.risk import Risk, excerpts_of, risk_of, spectra_of_lane
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.model.model import MaternCarrier, Model
-from pad_cli.numerics.running import running_mean
+from pad_cli.numerics.running import TRIANGLE_HALF_GAIN, running_mean
 from pad_cli.numerics.signals import spread
 from pad_cli.numerics.workspace import Workspace
 
@@ -24,8 +24,6 @@ _MOST_DISAGREEMENT = 1.85
 _COMPARED_AT_S = 0.08
 # A long sound is first tried in an excerpt of so many of those.
 _TRIAL_TIMESCALES = 80
-# A triangle of half-width w has half gain at this over w.
-_TRIANGLE_HALF_GAIN = 0.44
 _MATERN_BINS = 1025
 
 
@@ -70,7 +68,7 @@ def _disagreement(white: Envelopes, coloured: Envelopes, timescale_s: float) -> 
     """Their mean square difference in nepers. Weighted by power, a few loud moments would decide it."""
     excerpts = [np.arange(*span) for span in spread(white.grid.nodes, 4096, 16)]
     powers = np.array([np.hstack([fit.values_at(nodes) for nodes in excerpts]) for fit in (white, coloured)]) ** 2
-    half_width_s = _TRIANGLE_HALF_GAIN * math.sqrt(timescale_s**2 - min(white.timescales_s[0], timescale_s) ** 2)
+    half_width_s = TRIANGLE_HALF_GAIN * math.sqrt(timescale_s**2 - min(white.timescales_s[0], timescale_s) ** 2)
     one, other = np.sqrt(running_mean(powers, round(half_width_s / white.grid.step_s)))
     return float(np.average(np.log(one / other) ** 2, weights=one))
 

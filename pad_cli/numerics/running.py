@@ -7,6 +7,8 @@ import numpy as np
 
 from pad_cli.numerics.compiled import compiled, inline
 
+# A triangle of half-width w has half gain at this over w.
+TRIANGLE_HALF_GAIN = 0.44
 _NO_BREAKS = np.empty(0, np.int64)
 
 

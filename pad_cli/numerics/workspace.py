@@ -88,6 +88,10 @@ class Workspace:
         self._files: list[BufferedRandom] = []
         self._finalise = weakref.finalize(self, _discard, self._files)
 
+    def fresh(self) -> Workspace:
+        """Another like it, whose storage is freed by itself."""
+        return Workspace(self.threads, self.progress, self._folder)
+
     def close(self) -> None:
         self._finalise()
 

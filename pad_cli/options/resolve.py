@@ -91,6 +91,8 @@ def surviving(preset: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
         dropped += ("carrier_length_scale",)
     if flags.get("method") in BASELINES:
         dropped += ("carrier", "edges", *_MATERN_KEYS)
+    if preset.get("method") in BASELINES and flags.keys() & {"noise", "noise_from", "edges", "carrier"}:
+        dropped += ("method",)
     if flags.get("carrier", "matern") != "matern":
         dropped += _MATERN_KEYS
     if "edges" in flags:

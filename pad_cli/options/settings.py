@@ -26,7 +26,7 @@ from pad_cli.options.units import (
 
 Values = dict[str, Any]
 
-BASELINES = ("slp", "hilbert", "hilbert-lowpass")
+BASELINES = ("slp", "hilbert", "hilbert-lowpass", "rms")
 METHODS = ("map", "ep", "hmc", *BASELINES)
 CARRIER_MODELS = ("white", "ar", "matern", AUTO)
 EDGES = ("smooth", "sharp", AUTO)
@@ -146,7 +146,7 @@ class Settings:
     method: str = _option(
         "map",
         choice(*METHODS),
-        "map (default), ep, hmc, or a filter: slp, hilbert, hilbert-lowpass.",
+        "map (default), ep, hmc, or a filter: slp, hilbert, hilbert-lowpass, rms.",
         MAIN,
         "NAME",
         METHODS,

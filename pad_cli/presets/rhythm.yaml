@@ -5,5 +5,6 @@ description: For spectrum. The modulation spectrum of Ding et al. 2017, to compa
 bands: 28
 spectrum_range: 0.5-32
 
-# Their code squares each envelope before its transform.
+# Their code squares each envelope before its transform. That is the power itself, which needs no fit.
 spectrum_power: 2
+method: rms

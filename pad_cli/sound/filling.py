@@ -15,7 +15,7 @@ def filled(signal: Signal, start: int, stop: int, reach: int) -> np.ndarray:
     What fills a gap does not depend on the span, because enough is read around it.
     """
     if not signal.has_gaps and start >= 0 and stop <= signal.frames:
-        return signal.fetch(start, stop).astype(np.float64, copy=False)
+        return signal.fetch(start, stop)
     reach = min(reach, _LONGEST_FADE)
     samples = signal.read(start - 2 * reach, stop + 2 * reach).astype(np.float64)
     missing = np.isnan(samples)
@@ -32,4 +32,4 @@ def filled(signal: Signal, start: int, stop: int, reach: int) -> np.ndarray:
         if last < len(samples):
             following = samples[last : min(bounds[index + 2], last + reach)]
             samples[last - count : last] += (fade * continued(following[::-1], count))[::-1]
-    return samples[2 * reach : -2 * reach]
+    return samples[2 * reach : -2 * reach].astype(signal.dtype, copy=False)

@@ -24,7 +24,7 @@ def transform(signal: Signal, start: int, stop: int, margin: int) -> tuple[np.nd
     """
     lead = min(margin, 4 * signal.frames)
     size = fast_size(2 * lead + stop - start)
-    return np.fft.rfft(filled(signal, start - lead, start - lead + size, lead)), size, lead
+    return fft.rfft(filled(signal, start - lead, start - lead + size, lead)), size, lead
 
 
 def band_signals(
@@ -42,7 +42,7 @@ def band_signals(
         )
         for row, (first, bins) in zip(padded, bank.spectra(spectrum, size, chosen[slice(*batch)]), strict=True):
             row[first : first + len(bins)] = bins
-        waves[slice(*batch)] = (np.fft.ifft if analytic else np.fft.irfft)(padded, size)[:, lead : lead + stop - start]
+        waves[slice(*batch)] = (fft.ifft if analytic else fft.irfft)(padded, size)[:, lead : lead + stop - start]
     if signal.has_gaps:
         waves[:, np.isnan(signal.fetch(start, stop))] = np.nan
     return waves
@@ -62,4 +62,4 @@ def quadrature(signal: Signal, start: int, stop: int) -> np.ndarray:
     margin = int(np.clip(_HILBERT_MARGIN_S * signal.rate, *_HILBERT_MARGIN_RANGE))
     spectrum, size, lead = transform(signal, start, stop, margin)
     spectrum *= -1j
-    return np.fft.irfft(spectrum, size)[lead : lead + stop - start].astype(signal.dtype)
+    return fft.irfft(spectrum, size)[lead : lead + stop - start].astype(signal.dtype)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import fft
 
 from pad_cli.numerics.signals import Signal, spread
 from pad_cli.numerics.spectrogram import fast_size
@@ -75,7 +76,7 @@ def vocoded(envelopes: Sequence[Track], carrier: Track, work: Workspace, model: 
         size, lead = fast_size(span[1] - span[0] + 2 * bank.margin), start - span[0] + bank.margin
         waves = np.zeros((bank.count * carrier.channels, size), np.float32)
         waves[:, lead : lead + stop - start] = np.transpose(math.prod(t.read(start, stop) for t in everything)) / unit
-        found = np.fft.rfft(waves).reshape(bank.count, carrier.channels, -1)
+        found = fft.rfft(waves).reshape(bank.count, carrier.channels, -1)
         for band, spectrum in enumerate(found):
             bins, gains = all_gains(bank, size)[band]
             spectrum[:, : bins.start] = spectrum[:, bins.stop :] = 0
@@ -83,7 +84,7 @@ def vocoded(envelopes: Sequence[Track], carrier: Track, work: Workspace, model: 
         return found, size
 
     def samples(spectrum: np.ndarray, size: int, span: Span) -> np.ndarray:
-        return np.fft.irfft(spectrum, size)[..., bank.margin : bank.margin + span[1] - span[0]]
+        return fft.irfft(spectrum, size)[..., bank.margin : bank.margin + span[1] - span[0]]
 
     def wanted(span: Span) -> np.ndarray:
         values = model.read(*span) if model else math.prod(track.read(*span) for track in envelopes)

@@ -32,7 +32,7 @@ class NoiseOptions(InputOptions, total=False):
 
 class BandOptions(NoiseOptions, total=False):
     timescale: Amount
-    method: Literal["map", "ep", "hmc", "slp", "hilbert", "hilbert-lowpass"]
+    method: Literal["map", "ep", "hmc", "slp", "hilbert", "hilbert-lowpass", "rms"]
     bands: int | None
     band_range: Amounts
     band_edges: Amounts

@@ -41,15 +41,16 @@ def open_source(path: Path, file: FileIO, header: Header, stack: contextlib.Exit
     if sound.format == "RAW" or sound.subtype.startswith("MPEG"):
         return None
     dtype = "float64" if sound.subtype in ("DOUBLE", "PCM_32") else "float32"
+    is_16_bit = sound.subtype == "PCM_16"  # numpy converts these several times faster, and outside the lock.
 
     def read(start: int, stop: int) -> np.ndarray:
         block = np.empty((0, 0))
         with lock, contextlib.suppress(soundfile.LibsndfileError):
             sound.seek(start)
-            block = sound.read(stop - start, dtype, always_2d=True)
+            block = sound.read(stop - start, "int16" if is_16_bit else dtype, always_2d=True)
         if len(block) < stop - start:
             raise InputError(CHANGED)
-        return block
+        return block * np.float32(2**-15) if is_16_bit else block
 
     def blocks() -> Iterator[np.ndarray]:
         try:

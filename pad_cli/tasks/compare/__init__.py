@@ -121,7 +121,7 @@ pad compare pad_out/synth.wav --truth pad_out/synth.truth.envelope.wav
         "truth": Option(units.text, "The input's true envelope.", MAIN, "WAV"),
         "methods": Option(
             units.several(units.choice(*METHODS), len(METHODS)),
-            f"Any of {', '.join(METHODS)}. Default: all but hmc.",
+            f"Any of {', '.join(METHODS)}. Default: all but hmc and rms.",
             MAIN,
             "NAMES",
             METHODS,

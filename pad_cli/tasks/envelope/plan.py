@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pad_cli.background.drift import drift_hz_of
 from pad_cli.errors import InputError
 from pad_cli.inference import hmc, matern_carrier
-from pad_cli.inference.baselines import Baseline, Hilbert, LowPassedHilbert, SquareAndLowPass
+from pad_cli.inference.baselines import Baseline, Hilbert, LowPassedHilbert, RunningRms, SquareAndLowPass
 from pad_cli.inference.methods import ExpectationPropagation, HamiltonianMonteCarlo, Laplace, Method
 from pad_cli.inference.single import grid_of
 from pad_cli.inference.windows import margin_for
@@ -115,6 +115,8 @@ def _method_of(settings: Settings, model: Model, rate: float) -> Method | Baseli
             return HamiltonianMonteCarlo(hmc.Budget(settings.chains, settings.draws, settings.seed))
         case "slp":
             return SquareAndLowPass()
+        case "rms":
+            return RunningRms()
         case "hilbert-lowpass":
             return LowPassedHilbert()
     return Hilbert(table_rate(settings, model.levels(rate)[0].timescale_s, rate), settings.power or 1.0)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from pad_cli.background.noise import Noise
 from pad_cli.model.envelopes import Envelopes
@@ -197,9 +197,9 @@ class Contrast:
 
         def fetch(start: int, stop: int) -> np.ndarray:
             spectrum, size, lead = transform(signal, start, stop, 4 * reach)
-            samples = np.fft.irfft(spectrum * np.fft.rfft(taps, size), size)
-            samples = samples.take(np.arange(lead + reach, lead + reach + stop - start), mode="wrap")
-            return np.where(signal.missing(start, stop), np.nan, samples)
+            samples = fft.irfft(spectrum * fft.rfft(taps.astype(signal.dtype), size), size)
+            samples = np.roll(samples, -lead - reach)[: stop - start]
+            return np.where(signal.missing(start, stop), np.nan, samples) if signal.has_gaps else samples
 
         return replace(signal, fetch=fetch)
 

@@ -39,7 +39,9 @@ class Peaks(NamedTuple):
 
 def peaks_of(speech: Speech, work: Workspace) -> Peaks:
     grid = speech.bands[0].grid
-    blocks = list(work.map(lambda span: _measured(speech, span), even_spans(grid.nodes, BLOCK_NODES // 2), "finding syllables"))
+    blocks = list(
+        work.map(lambda span: _measured(speech, span), even_spans(grid.nodes, BLOCK_NODES // 2), "finding syllables")
+    )
     found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     times_s = (found.pop("node") * grid.step_s).clip(0, grid.duration_s)
     voicing = voicing_at(speech.signal, times_s, work)

@@ -19,7 +19,7 @@ _POINTS_PER_OCTAVE = 24
 # Bands of constant Q, as hearing has. With bands of constant width, any natural sound peaks at the lowest frequency.
 _BAND_OCTAVES = 0.5
 # A long recording is cut into equal pieces of at most this many cycles of the slowest rate.
-_PIECE_CYCLES = 32
+PIECE_CYCLES = 32
 _CONFIDENCE = 0.95
 # Neighbouring rates share most of their band. Chance has about this many separate tries in an octave.
 _TRIES_PER_OCTAVE = 8
@@ -98,7 +98,7 @@ class Modulation:
         return np.maximum(self.steady + NormalDist().inv_cdf(confidence) * sd, _LEAST_DEPTH)
 
 
-class _Powers(NamedTuple):
+class Powers(NamedTuple):
     """In each half-octave band: an envelope's variance, and a steady one's with its own. And its mean, squared."""
 
     found: np.ndarray
@@ -107,39 +107,46 @@ class _Powers(NamedTuple):
     level: float
 
 
-def modulation_spectrum(
-    channels: Sequence[Sequence[SpectrumLane]], range_hz: tuple[float, float], power: float, work: Workspace
-) -> Modulation:
-    """Of one or more channels and bands, each counting by its power. Rates too slow for one cycle are left out.
+def rates_in(range_hz: tuple[float, float], duration_s: float) -> np.ndarray:
+    """Those too slow for one cycle are left out."""
+    low, high = range_hz
+    hertz = np.geomspace(low, high, max(round(_POINTS_PER_OCTAVE * math.log2(high / low)), 1) + 1)
+    if high * duration_s < 1:
+        raise InputError(f"it is shorter than one cycle at {high:g} Hz, so it has no modulation spectrum")
+    return hertz[hertz * duration_s >= 1]
+
+
+def powers_of(channels: Sequence[Sequence[SpectrumLane]], hertz: np.ndarray, power: float, work: Workspace) -> Powers:
+    """Of one or more channels and bands, each counting by its power.
 
     Each envelope is raised to `power`, and its swings are divided by that, so that a shallow depth reads the same.
     """
-    low, high = range_hz
-    hertz = np.geomspace(low, high, max(round(_POINTS_PER_OCTAVE * math.log2(high / low)), 1) + 1)
-    duration_s = max((lane.span[1] - lane.span[0]) / lane.envelopes.grid.rate for lane, *_ in channels)
-    hertz = hertz[hertz * duration_s >= 1]
-    if not len(hertz):
-        raise InputError(f"it is shorter than one cycle at {high:g} Hz, so it has no modulation spectrum")
-    # The bands of a channel wander independently, but the channels may be all but the same sound.
     sums = [_added(list(work.map(lambda lane: _powers(lane, hertz, power), lanes))) for lanes in channels]
-    level = sum(part.level for part in sums) / 2
-    found, steady = sum(part.found for part in sums) / level, sum(part.steady for part in sums) / level
-    sd = _SPREAD * sum(np.sqrt(part.steady_variance) for part in sums) / level
+    # The bands of a channel wander independently, but the channels may be all but the same sound.
+    return _added(sums)._replace(steady_variance=np.sqrt([part.steady_variance for part in sums]).sum(axis=0) ** 2)
+
+
+def modulation_from(hertz: np.ndarray, stretches: Sequence[Powers]) -> Modulation:
+    """Of a sound that was measured in these stretches, which are equally long."""
+    total = _added(stretches)
+    found, steady, sd = np.array([total.found, total.steady, _SPREAD * np.sqrt(total.steady_variance)]) / (
+        total.level / 2
+    )
     # The root of a chi-squared variable is close to Gaussian.
     root_sd = np.minimum(sd / (2 * np.sqrt(steady) + 1e-300), np.sqrt(steady))
     return Modulation(hertz, np.sqrt(found), np.sqrt(np.maximum(steady - root_sd**2, 0)), root_sd)
 
 
-def _added(parts: Sequence[_Powers]) -> _Powers:
-    return _Powers._make(map(sum, zip(*parts, strict=True)))
+def _added(parts: Sequence[Powers]) -> Powers:
+    return Powers._make(map(sum, zip(*parts, strict=True)))
 
 
-def _powers(lane: SpectrumLane, hertz: np.ndarray, power: float) -> _Powers:
+def _powers(lane: SpectrumLane, hertz: np.ndarray, power: float) -> Powers:
     """Each piece is mirrored, which needs no taper, so every second counts alike."""
     grid = lane.envelopes.grid
     first, last = lane.span[0] / grid.hop, (lane.span[1] - 1) / grid.hop
     duration_s = max(last - first, 1) * grid.step_s
-    pieces = math.ceil(duration_s * hertz[0] / _PIECE_CYCLES)
+    pieces = math.ceil(duration_s * hertz[0] / PIECE_CYCLES)
     length = fast_size(math.ceil((last - first + 1) / pieces))
     variance, mean = np.zeros(length + 1), 0.0
     for piece in range(pieces):
@@ -160,7 +167,7 @@ def _powers(lane: SpectrumLane, hertz: np.ndarray, power: float) -> _Powers:
         gain = np.cos(np.pi / 2 * (octaves[band] - centre) / _BAND_OCTAVES) ** 2
         expected = gain * steady[band]  # Each bin of each piece has one degree of freedom.
         powers[:, index] = (gain * variance[1:][band]).sum(), expected.sum(), 2 * (expected**2).sum() / pieces
-    return _Powers(powers[0], powers[1], powers[2], mean**2)
+    return Powers(powers[0], powers[1], powers[2], mean**2)
 
 
 def mean_spectrum(spectra: Sequence[Modulation]) -> tuple[Modulation, np.ndarray, np.ndarray]:

@@ -1,7 +1,8 @@
 """From a recording to its modulation spectrum, and from many to their mean."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,14 +15,27 @@ from pad_cli.io.records import Record
 from pad_cli.io.tables import write_blocks, write_columns
 from pad_cli.numerics.signals import smooth_number, spread
 from pad_cli.numerics.spectrogram import framed, power_of
-from pad_cli.numerics.workspace import Span, Workspace
+from pad_cli.numerics.workspace import Span, Workspace, even_spans
+from pad_cli.options.settings import Settings
+from pad_cli.sound.power import NODES_PER_TIMESCALE
+from pad_cli.sound.selection import Recording
 from pad_cli.tasks.calls import Call
 from pad_cli.tasks.envelope.decomposition import Decomposition
 from pad_cli.tasks.envelope.fitted import Fitted
 from pad_cli.tasks.job import Job
 from pad_cli.tasks.result import TabularResult
+from pad_cli.tasks.spectrum import CUTOFF_RATIO
 from pad_cli.tasks.spectrum.hierarchy import Hierarchy
-from pad_cli.tasks.spectrum.modulation import Modulation, SpectrumLane, mean_spectrum, modulation_spectrum
+from pad_cli.tasks.spectrum.modulation import (
+    PIECE_CYCLES,
+    Modulation,
+    Powers,
+    SpectrumLane,
+    mean_spectrum,
+    modulation_from,
+    powers_of,
+    rates_in,
+)
 from pad_cli.tasks.spectrum.plot import plot_groups, plot_spectrum
 from pad_cli.tasks.storing import Paths
 
@@ -31,24 +45,48 @@ if TYPE_CHECKING:
 # The wander is measured in segments of this many cycles at the top of the range, which is 2 s for the usual one.
 # Whatever keeps its phase for longer counts as a tone.
 _SEGMENT_CYCLES, _EXCERPT_SEGMENTS, _EXCERPTS, _LONGEST_EXCERPT = 64, 4, 3, 1 << 19
+# A fit keeps 32 bytes for each of its nodes.
+_STRETCH_NODES = 12_000_000
 
 
 def run(call: Call) -> Spectrum:
-    fitted, options = Fitted.of(call.recording, call.settings, call.work, intervals=False), call.job.request.options
-    hierarchy = None
-    if "hierarchy" in options:
-        lanes = [envelopes for channel in fitted.channels for envelopes in channel.envelopes]
-        starts, stops = zip(*map(_sounding, fitted.channels), strict=True)
-        hierarchy = Hierarchy(
-            lanes, (min(starts), max(stops)), options["hierarchy"], options["ratios"], call.recording.start_s
-        )
-    found = modulation_of(fitted, options["range"], call.work, call.settings.spectrum_power or 1.0)
-    return Spectrum(call.job, found, hierarchy, fitted.record)
+    recording, options = call.recording, call.job.request.options
+    if "hierarchy" not in options:
+        found, record = modulation_of(recording, call.settings, options["range"], call.work)
+        return Spectrum(call.job, found, None, record)
+    fitted = Fitted.of(recording, call.settings, call.work, intervals=False)
+    lanes = [envelopes for channel in fitted.channels for envelopes in channel.envelopes]
+    starts, stops = zip(*map(_sounding, fitted.channels), strict=True)
+    hierarchy = Hierarchy(lanes, (min(starts), max(stops)), options["hierarchy"], options["ratios"], recording.start_s)
+    hertz = _rates(fitted, options["range"])
+    return Spectrum(call.job, modulation_from(hertz, [_powers(fitted, hertz, call.work)]), hierarchy, fitted.record)
 
 
-def modulation_of(fitted: Fitted, range_hz: tuple[float, float], work: Workspace, power: float = 1.0) -> Modulation:
-    channels = [_lanes(channel, _SEGMENT_CYCLES / range_hz[1]) for channel in fitted.channels]
-    return modulation_spectrum(channels, range_hz, power, work)
+def modulation_of(
+    recording: Recording, settings: Settings, range_hz: tuple[float, float], work: Workspace
+) -> tuple[Modulation, Record]:
+    """And the record of its fit. Many bands of a long sound would fill a disk, so it is fitted a stretch at a time."""
+    nodes_hz = len(recording.channels) * (settings.bands or 1) * NODES_PER_TIMESCALE * CUTOFF_RATIO * range_hz[1]
+    longest_s = max(_STRETCH_NODES / nodes_hz, 2 * PIECE_CYCLES / range_hz[0])
+    stretches, found, records = even_spans(recording.frames, round(longest_s * recording.rate)), [], []
+    for span in stretches:
+        with contextlib.closing(work.fresh()) as own:
+            part = replace(recording, channels=[channel.excerpt(*span) for channel in recording.channels])
+            fitted = Fitted.of(part, settings, own, intervals=False)
+            hertz = _rates(fitted, range_hz) if len(stretches) == 1 else rates_in(range_hz, longest_s)
+            found.append(_powers(fitted, hertz, own))
+            records.append(fitted.record)
+    warnings = list(dict.fromkeys(text for record in records for text in record["warnings"]))
+    return modulation_from(hertz, found), records[0] | {"input": recording.described, "warnings": warnings}
+
+
+def _rates(fitted: Fitted, range_hz: tuple[float, float]) -> np.ndarray:
+    return rates_in(range_hz, max(stop - start for start, stop in map(_sounding, fitted.channels)) / fitted.grid.rate)
+
+
+def _powers(fitted: Fitted, hertz: np.ndarray, work: Workspace) -> Powers:
+    channels = [_lanes(channel, _SEGMENT_CYCLES / hertz[-1]) for channel in fitted.channels]
+    return powers_of(channels, hertz, fitted.settings.spectrum_power or 1.0, work)
 
 
 def _sounding(channel: Decomposition) -> Span:

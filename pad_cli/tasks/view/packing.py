@@ -52,5 +52,7 @@ def curve_of(
             break
         kept[worst] = True
     steps = dict.fromkeys(names, _DRAWN_DB) | ({"centre": _HEARD_DB} if envelopes.has_interval else {})
-    curves = {name: Packed(row[kept], steps[name]) for name, row in zip(names, decibels, strict=True)}
+    curves: dict[str, Packed] = {
+        name: Packed(row[kept], steps[name]) for name, row in zip(names, decibels, strict=True)
+    }
     return {"at": Packed(samples[kept], 1), **curves}

@@ -172,9 +172,11 @@ class _Views:
         low_hz, high_hz = self._options.get("spectrum_range") or usual_range({})
         share = min(self._rate / (CUTOFF_RATIO * LEAST_SAMPLES) / high_hz, 1)  # A sensor's trace is too slow for it.
         range_hz = (share * low_hz, share * high_hz)
-        fitted, said = self._fit(SPECTRUM, {} if range_hz == usual_range({}) else {"range": range_hz})
+        flags = {} if range_hz == usual_range({}) else {"range": range_hz}
         with contextlib.suppress(InputError):
-            found = modulation_of(fitted, range_hz, Workspace())
+            settings = self._commands.request(SPECTRUM, flags).settings
+            found, record = modulation_of(self._recording, settings, range_hz, Workspace())
+            said = {"command": self._commands.words(SPECTRUM, flags), "warnings": record["warnings"]}
             curves = {name: getattr(found, name).tolist() for name in ("frequency_hz", "amplitude", "floor")}
             return None if self.is_silent else said | curves | {"peak_hz": found.peak_hz}
         return None
