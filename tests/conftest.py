@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import forked
 import numpy as np
 import pytest
 import soundfile as sf
@@ -38,7 +39,10 @@ class Shell:
         return [sys.executable, "-m", "pad_cli", *map(str, words)]
 
     def __call__(self, *words, status=0, **options):
-        done = subprocess.run(self.command(*words), cwd=self.folder, capture_output=True, timeout=300, **options)
+        if options or WINDOWS:
+            done = subprocess.run(self.command(*words), cwd=self.folder, capture_output=True, timeout=300, **options)
+        else:
+            done = forked.run(list(map(str, words)), self.folder)
         done.out, done.err = (stream.decode().replace("\r\n", "\n") for stream in (done.stdout, done.stderr))
         assert "Traceback" not in done.err and "a fault in pad" not in done.err, done.err
         assert done.returncode == status, done.err

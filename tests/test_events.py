@@ -358,8 +358,9 @@ def test_an_empty_top_of_the_spectrum_changes_nothing(rng):
     assert resampled["level"] == pytest.approx(plain["level"], rel=0.3)
 
 
-def test_loud_rumble_holds_next_to_no_notes(rng):
-    assert len(_notes(narrow(rng, 30 * RATE, 60, 120) + 0.01 * rng.standard_normal(30 * RATE))) <= 2
+@pytest.mark.parametrize("band", [(60, 120), (400, 430)])
+def test_loud_rumble_holds_no_notes(rng, band):
+    assert not len(_notes(narrow(rng, 30 * RATE, *band) + 0.01 * rng.standard_normal(30 * RATE)))
 
 
 def test_a_band_that_misses_the_calls_is_warned_of(rng):

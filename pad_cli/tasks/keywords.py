@@ -30,6 +30,16 @@ class NoiseOptions(InputOptions, total=False):
     noise_from: Amounts | os.PathLike[str]
 
 
+class FindOptions(TypedDict, total=False):
+    find: Literal["syllables", "notes"]
+    shortest: Amount
+    shortest_gap: Amount
+    shortest_pause: Amount
+    least_probability: Amount
+    least_snr: Amount
+    ends_below: Amount
+
+
 class BandOptions(NoiseOptions, total=False):
     timescale: Amount
     method: Literal["map", "ep", "hmc", "slp", "hilbert", "hilbert-lowpass", "rms"]

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pad_cli.errors import SettingsError
 from pad_cli.options.settings import EVENTS_PANEL, MOST_CHANNELS, Option, Values, formats
 from pad_cli.options.units import AUTO, text
 from pad_cli.tasks.job import Job, Outcome
-from pad_cli.tasks.keywords import Amount, Amounts, Audio, InputOptions, NoiseOptions, spelled_out
+from pad_cli.tasks.keywords import Amount, Amounts, Audio, FindOptions, InputOptions, NoiseOptions, spelled_out
 from pad_cli.tasks.task import Corpus, Request, Task, by_format
 
 if TYPE_CHECKING:
@@ -42,14 +42,7 @@ _OWN = {
 }
 
 
-class EventOptions(NoiseOptions, total=False):
-    find: Literal["syllables", "notes"]
-    shortest: Amount
-    shortest_gap: Amount
-    shortest_pause: Amount
-    least_probability: Amount
-    least_snr: Amount
-    ends_below: Amount
+class EventOptions(NoiseOptions, FindOptions, total=False):
     timescale: Amount
     band_range: Amounts
     write: Amounts

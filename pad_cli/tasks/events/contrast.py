@@ -107,14 +107,17 @@ class Frames:
 
     @property
     def width_hz(self) -> float:
-        """Of flat noise whose power wanders as much as the weighted background's would, if that is Gaussian."""
+        """Of flat noise whose rare peaks are as high as the weighted background's, if that is Gaussian.
+
+        Those go by the third cumulant. A faint, narrow rumble adds little to the variance, yet makes the peaks.
+        """
         noise, weights, size = self.hearing.noise, np.zeros(self.size // 2 + 1), _OVERSAMPLING * self.size
         weights[self.bins] = self.weights
         # Each frequency counts through all the bins that it leaks into.
         leaked = np.fft.rfft(np.tile(np.fft.irfft(weights), _OVERSAMPLING) * taper_correlation(hann(self.size), size))
         gains = np.interp(noise.hertz, np.fft.rfftfreq(size, 1 / noise.rate), leaked.real.clip(0)) * self.gains
         spectrum = gains * noise.mean_spectrum / noise.unit**2 + _SILENCE * gains / gains.max(initial=_SILENCE)
-        return float(noise.hertz[1] * (spectrum.sum() ** 2 + 1e-300) / ((spectrum**2).sum() + 1e-300))
+        return float(noise.hertz[1] * (spectrum.sum() * (spectrum**2).sum() + 1e-300) / ((spectrum**3).sum() + 1e-300))
 
     def _seen(self, spectra: np.ndarray) -> np.ndarray:
         seen = expected_periodogram(spectra * self.gains, hann(self.size))[..., self.bins]

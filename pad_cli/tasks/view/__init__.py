@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 from pad_cli.options.settings import Settings, Values
 from pad_cli.options.units import AUTO
-from pad_cli.tasks.keywords import Amount, Amounts, Audio, InputOptions, spelled_out
+from pad_cli.tasks.keywords import Amount, Amounts, Audio, FindOptions, InputOptions, spelled_out
 from pad_cli.tasks.spectrum import usual_range
 from pad_cli.tasks.task import INPUT, Request, Task
 
@@ -19,18 +19,11 @@ if TYPE_CHECKING:
 USUAL_S = 20.0
 
 
-class ViewOptions(InputOptions, total=False):
+class ViewOptions(InputOptions, FindOptions, total=False):
     timescale: Amount
     timescales: Amounts
     edges: Literal["smooth", "sharp", "auto"]
     band_range: Amounts
-    find: Literal["syllables", "notes"]
-    shortest: Amount
-    shortest_gap: Amount
-    shortest_pause: Amount
-    least_probability: Amount
-    least_snr: Amount
-    ends_below: Amount
 
 
 @spelled_out
