@@ -140,3 +140,16 @@ def test_the_lull_between_a_low_voices_pulses_is_no_baseline(pitch):
 def test_steady_noise_keeps_its_level_when_padded(rng):
     envelope = _auto(np.pad(rng.standard_normal(3 * RATE), RATE)).envelope
     assert np.abs(envelope[RATE + 80 : -RATE - 80] - 1).max() < 0.03 and envelope[: RATE - 80].max() < 0.01
+
+
+def test_a_long_noise_is_whitened_and_a_long_voice_is_not(speech):
+    drawn = pad_cli.synth(carrier="resonant", duration=40, seed=2)
+    fit = _auto(drawn.samples)
+    assert fit.channels[0]["carrier"] == "ar" and snr(drawn.envelope, fit.envelope) > 23
+    assert _auto(np.tile(speech, 3)).channels[0]["carrier"] == "white"
+
+
+def test_the_interval_admits_a_modulation_too_weak_to_follow(rng):
+    truth = _swing(20, 0.2) * _swing(20, 12, 0.012)
+    fit = _auto(truth * rng.standard_normal(len(truth)))
+    assert fit.channels[0]["timescales_s"][0] > 0.25 and coverage(fit, truth) > 0.9

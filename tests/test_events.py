@@ -65,7 +65,7 @@ def test_each_vowel_is_one_syllable(rng, voiced):
     samples, middles = _talk(rng, rng.uniform(0.12, 0.25, 15), voiced)
     found = pad_cli.events(samples, RATE)
     assert found["peak_s"] == pytest.approx(middles, abs=0.04)
-    assert (found["end_s"][:-1] <= found["start_s"][1:]).all()
+    assert (found["end_s"][:-1] <= found["start_s"][1:]).all() and (np.median(found["voicing"]) > 0.7) == voiced
     assert ((found["start_s"] <= found["rise_s"]) & (found["rise_s"] <= found["peak_s"])).all()
 
 
@@ -74,6 +74,7 @@ def test_a_rise_is_the_envelopes_steepest(rng):
     samples, middles = _talk(rng, [0.4] * 5)
     found = pad_cli.events(samples, RATE)
     assert found["rise_s"] == pytest.approx(middles - 0.1, abs=0.015)
+    assert np.median(found["rise_per_s"] / found["level"]) == pytest.approx(np.pi / 0.4, rel=0.15)
     assert np.median(found["rise_db_per_s"]) == pytest.approx(8.686 * 2 * np.pi / 0.4, rel=0.15)
 
 
@@ -361,6 +362,26 @@ def test_an_empty_top_of_the_spectrum_changes_nothing(rng):
 @pytest.mark.parametrize("band", [(60, 120), (400, 430)])
 def test_loud_rumble_holds_no_notes(rng, band):
     assert not len(_notes(narrow(rng, 30 * RATE, *band) + 0.01 * rng.standard_normal(30 * RATE)))
+
+
+def test_faint_whistles_are_found_in_a_wide_band_and_boxed_without_its_noise(rng):
+    seconds = np.arange(2 * 250_000) / 250_000
+    whistles = 0.45 * np.sin(2 * np.pi * 60_000 * seconds) * (np.abs(seconds % 0.4 - 0.2) < 0.005)
+    found = pad_cli.events(whistles + rng.standard_normal(len(seconds)), 250_000, find="notes")
+    assert len(found["peak_s"]) == 5 and np.median(found["high_hz"] - found["low_hz"]) < 3000
+    boxes = found.plot().axes[0].patches
+    assert boxes and all(box.get_y() < 60 < box.get_y() + box.get_height() for box in boxes)
+
+
+def test_faint_notes_part_at_shallower_dips(rng):
+    trill = np.where(np.abs(times(4) - 2) < 0.6, 2.1 - 1.3 * np.cos(2 * np.pi * 5 * times(4)), 0)
+    assert len(_notes(np.hypot(trill, 1) * rng.standard_normal(4 * RATE))) == 6
+
+
+@pytest.mark.parametrize("hertz", [170, 220])
+def test_tones_that_fill_a_clip_are_not_its_background(rng, hertz):
+    tones = tone(4.7, hertz) * (times(4.7) % 0.6 < 0.5)
+    assert len(_notes(tones + 0.02 * rng.standard_normal(len(tones)))) == 8
 
 
 def test_a_band_that_misses_the_calls_is_warned_of(rng):

@@ -7,6 +7,9 @@ import pytest
 from reference import RATE, decibels, narrow, times, tone
 
 import pad_cli
+from pad_cli.io.labels import read_labels
+from pad_cli.tasks.spectrum.modulation import Modulation
+from pad_cli.tasks.spectrum.plot import plot_groups
 
 
 def _song(rng, *starts_s):
@@ -118,3 +121,36 @@ def test_the_running_rms_has_half_gain_at_its_timescale():
         (1 + 0.1 * np.sin(2 * np.pi * 10 * times(5))) * tone(5), RATE, method="rms", timescale="100ms"
     ).envelope
     assert 2 * abs(np.mean(envelope * np.exp(2j * np.pi * 10 * times(5)))) == pytest.approx(0.04, abs=0.012)
+
+
+def test_a_faint_beat_and_its_harmonic_do_not_outrank_a_strong_one():
+    swings = sum(depth * np.sin(2 * np.pi * hertz * times(20)) for hertz, depth in ((1, 0.08), (2, 0.08), (7, 0.6)))
+    assert pad_cli.spectrum((1 + swings) * tone(20), RATE).peak_hz == pytest.approx(7, rel=0.03)
+
+
+def test_a_folders_interval_is_students():
+    hertz, counts = np.array([1.0, 2.0]), np.full(2, 4)
+    mean = Modulation(hertz, np.ones(2), np.zeros(2), np.zeros(2))
+    (axes,) = plot_groups(None, "", {"a": (mean, np.full(2, 0.1), counts)}).axes
+    assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(1 + 3.182 * 0.1 / 3**0.5, rel=1e-3)
+
+
+def test_a_presets_filter_gives_way_to_a_flag_that_needs_the_model(rng):
+    assert pad_cli.spectrum(_song(rng, 1), RATE, "rhythm", noise="auto", bands=2).settings.method == "map"
+
+
+def test_labels_keep_the_files_time_in_an_excerpt(pad, rng):
+    for name in "ab":
+        pad.save(f"in/{name}.wav", _song(rng, 1, 1.2, 2))
+    table = "Begin Time (s)\tEnd Time (s)\tFile Offset (s)\tAnnotation\n11\t11.1\t1\tone\n12\t12.1\t2\ttwo\n"
+    (pad.folder / "calls.txt").write_text(table)
+    options = {"given": pad.folder / "calls.txt", "within": "0.5-2.5", "gaps": "2.25-2.5", "start": 0.5}
+    pad_cli.process(pad.folder / "in", pad.folder, "events", find="notes", write="raven,textgrid", **options)
+    rows = _rows(pad.folder / "a.events.csv")
+    assert [(row["label"], row["start_s"], round(float(row["level"]), 2)) for row in rows] == [
+        ("one", "1", 0.1),
+        ("two", "2", 0.1),
+    ]
+    assert float(_rows(pad.folder / "a.intervals.csv")[0]["rate_hz"]) == pytest.approx(2 / 1.75)
+    assert read_labels(pad.folder / "a.events.TextGrid", "pauses") == [(1.1, 2)]
+    assert float(_rows(pad.folder / "corpus.events.selections.txt", delimiter="\t")[2]["Begin Time (s)"]) == 4

@@ -314,6 +314,13 @@ def test_the_spectrogram_has_each_sound_in_its_place_and_stays_sharp(show):
         page.keyboard.press("+")
     before, between, after = shades([1 - 56 / RATE, 1, 1 + 56 / RATE], 5000)
     assert min(before, after) > 100 and between == 0
+    page.check("#narrow")
+    assert shades([1], 5000) > [0] < shades([1], 5070)  # A long window holds both clicks.
+
+
+def test_a_preset_for_notes_lends_them_its_timescale(rng):
+    html = pad_cli.view(notes(rng, 0.5)[0] * rng.standard_normal(RATE // 2), RATE, "birdsong").html
+    assert r'''"find=\"notes\",","timescale=\"10ms\")"''' in html
 
 
 def test_the_keyboard_and_a_click_show_values_and_set_where_playing_starts(show, html, clip):

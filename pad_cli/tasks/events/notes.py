@@ -46,7 +46,7 @@ _SWITCHES, _MEMORY = 0.55, 4096
 # The background is known as well as so many nodes would tell it, and no better than to this share.
 _TRUSTED_NODES, _LEAST_ERROR = 160, 0.02
 # In nats: a note is the likelier for the many ends and levels that would fit it.
-_LEEWAY = 1.5
+_LEEWAY = 1.0
 # How many others a note that stands alone is taken to have. So few keep steady noise from giving any.
 _ALONE = 2e-5
 # The degrees of freedom in a node of the loudest tone.
@@ -217,9 +217,10 @@ def _sounding(contrast: Contrast, usual: _Usual, core: Span) -> np.ndarray:
 def _probabilities(evidence: np.ndarray, nodes: np.ndarray, reach: float) -> np.ndarray:
     """The prior odds are those of a note's starting at any one node, and come from how many others are within reach."""
     probability, (before, after) = np.zeros_like(evidence), nodes.searchsorted([nodes - reach, nodes + reach])
-    for _ in range(2):  # A third round would let two chance peaks vouch for each other without end.
+    for _ in range(5):
         sums = np.append(0, np.cumsum(probability))
         others = (sums[after] - sums[before] - probability).clip(0)
+        others *= others / (others + 1)  # Or two chance peaks would vouch for each other, a little more each round.
         probability = expit(evidence + _LEEWAY + np.log((others + _ALONE) / (2 * reach)))
     return probability
 
