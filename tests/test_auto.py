@@ -150,6 +150,6 @@ def test_a_long_noise_is_whitened_and_a_long_voice_is_not(speech):
 
 
 def test_the_interval_admits_a_modulation_too_weak_to_follow(rng):
-    truth = _swing(20, 0.2) * _swing(20, 12, 0.012)
+    truth = _swing(20, 0.2) * _swing(20, 12, 0.03)
     fit = _auto(truth * rng.standard_normal(len(truth)))
     assert fit.channels[0]["timescales_s"][0] > 0.25 and coverage(fit, truth) > 0.9

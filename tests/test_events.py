@@ -374,7 +374,7 @@ def test_faint_whistles_are_found_in_a_wide_band_and_boxed_without_its_noise(rng
 
 
 def test_faint_notes_part_at_shallower_dips(rng):
-    trill = np.where(np.abs(times(4) - 2) < 0.6, 2.1 - 1.3 * np.cos(2 * np.pi * 5 * times(4)), 0)
+    trill = np.where(np.abs(times(4) - 2) < 0.6, 2.9 - 1.6 * np.cos(2 * np.pi * 5 * times(4)), 0)
     assert len(_notes(np.hypot(trill, 1) * rng.standard_normal(4 * RATE))) == 6
 
 
