@@ -12,7 +12,7 @@ _NARROW_SHARE, _NARROW_CUTOFFS = 0.95, 2.5
 # That frequency must be this many cut-offs high. Otherwise, following its every swing is what was asked for.
 _LEAST_CENTRE_CUTOFFS = 2.0
 # A glance at so many excerpts, of so many time-scales, shows that most sounds are not narrow.
-_GLANCES, _GLANCE_TIMESCALES = 6, 4
+_GLANCES, _GLANCE_TIMESCALES = 4, 3
 # The wander is then measured in so many frames, which resolve a tenth of the cut-off.
 _FRAMES, _FRAME_TIMESCALES, _LONGEST_FRAME = 12, 40, 1 << 17
 
@@ -23,10 +23,9 @@ def narrow_dispersion(lane: Lane, timescale_s: float) -> float:
     size = min(fast_size(round(_GLANCE_TIMESCALES * samples)), _LONGEST_FRAME, signal.frames // _GLANCES)
     if size < 64:
         return 0.0
-    glances = np.concatenate([signal.fetch(*span) for span in spread(signal.frames, size, _GLANCES)], dtype=np.float64)
-    density = periodograms(np.nan_to_num(glances[: _GLANCES * size], copy=False).reshape(-1, size), hann(size)).sum(
-        axis=0
-    )
+    glances = np.concatenate([signal.fetch(*span) for span in spread(signal.frames, size, _GLANCES)]) / lane.scale
+    glances[np.isnan(glances)] = 0
+    density = periodograms(glances.astype(np.float32).reshape(-1, size), hann(size).astype(np.float32)).sum(axis=0)
     cutoffs = np.fft.rfftfreq(size, 1 / samples)
     centre = cutoffs[density.argmax()]
     near = np.abs(cutoffs - centre) <= _NARROW_CUTOFFS

@@ -1,6 +1,7 @@
 """From a recording and settings to its events."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +20,7 @@ from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Workspace, spans
 from pad_cli.options.settings import Settings
 from pad_cli.sound.banks import filterbank
+from pad_cli.sound.filtering import decimated
 from pad_cli.sound.power import grid_for
 from pad_cli.sound.selection import Recording
 from pad_cli.sound.slips import beyond_the_sound
@@ -153,12 +155,15 @@ def intervals_of(found: Detections, within: Sequence[Label], settings: Settings)
 
 
 def speech_in(signal: Signal, noise_source: Signal | None, settings: Settings, work: Workspace) -> Speech:
-    drift_hz, bank = drift_hz_of(settings, signal.rate), filterbank(settings, signal.rate)
+    drift_hz, rate = drift_hz_of(settings, signal.rate), signal.rate
+    signal = decimated(signal, _range_hz(settings, rate)[1], work)
+    rms = settings.noise * math.sqrt(signal.rate / rate) if isinstance(settings.noise, float) else settings.noise
+    bank = filterbank(settings, signal.rate)
     assert bank and isinstance(settings.timescale, float)
     # The bands leave drift out by themselves, unless they reach down to it.
     sound = separate(signal, drift_hz if drift_hz and bank.supports_hz.min() < 2 * drift_hz else None, work)
     split = Banded(sound, bank, grid_for(signal, settings.timescale), work)
-    noises = split.noise_in_lanes(noise_of(sound, settings.noise, noise_source, work, with_hum=True))
+    noises = split.noise_in_lanes(noise_of(sound, rms, noise_source, work, with_hum=True))
     lanes = [
         replace(lane.under(noise), independent_rate=min(lane.independent_rate, 2 * noise.width_hz))
         for lane, noise in zip(split.lanes, noises, strict=True)
