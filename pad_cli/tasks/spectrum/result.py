@@ -68,14 +68,16 @@ def modulation_of(
     """And the record of its fit. Many bands of a long sound would fill a disk, so it is fitted a stretch at a time."""
     nodes_hz = len(recording.channels) * (settings.bands or 1) * NODES_PER_TIMESCALE * CUTOFF_RATIO * range_hz[1]
     longest_s = max(_STRETCH_NODES / nodes_hz, 2 * PIECE_CYCLES / range_hz[0])
-    stretches, found, records = even_spans(recording.frames, round(longest_s * recording.rate)), [], []
-    for span in stretches:
+    stretches = even_spans(recording.frames, round(longest_s * recording.rate))
+
+    def measured(span: Span) -> tuple[np.ndarray, Powers, Record]:
         with contextlib.closing(work.fresh()) as own:
             part = replace(recording, channels=[channel.excerpt(*span) for channel in recording.channels])
             fitted = Fitted.of(part, settings, own, intervals=False)
             hertz = _rates(fitted, range_hz) if len(stretches) == 1 else rates_in(range_hz, longest_s)
-            found.append(_powers(fitted, hertz, own))
-            records.append(fitted.record)
+            return hertz, _powers(fitted, hertz, own), fitted.record
+
+    (hertz, *_), found, records = zip(*map(measured, stretches), strict=True)
     warnings = list(dict.fromkeys(text for record in records for text in record["warnings"]))
     return modulation_from(hertz, found), records[0] | {"input": recording.described, "warnings": warnings}
 
