@@ -18,8 +18,11 @@ from pad_cli.numerics.workspace import Workspace
 
 # Whitening must leave no more than this share of the wander.
 _WANDER_SHARE = 0.35
-# If both fits measure the same modulation, their mean square difference is the wander. It may be this many times that.
-_MOST_DISAGREEMENT = 1.85
+# If both fits measure the same modulation, their mean square difference is the wander. It may be this many times that,
+# or the second if the user asked for whitening.
+_MOST_DISAGREEMENT, _MOST_IF_ASKED = 2.3, 4.0
+# Where the spectrum changes with the level, as over a background, whitening stretches the envelope. Wander does not.
+_BIAS_WEIGHT, _GAIN_WEIGHT = 6.0, 0.25
 # They are compared no faster than this, for a fast fit wanders so much that anything would agree with it.
 _COMPARED_AT_S = 0.08
 # A long sound is first tried in an excerpt of so many of those.
@@ -36,7 +39,12 @@ class Whitening(NamedTuple):
 
 
 def whiten(
-    lane: Lane, timescale_s: float, fit_mode: Callable[[Lane], Envelopes], given: np.ndarray | None, work: Workspace
+    lane: Lane,
+    timescale_s: float,
+    fit_mode: Callable[[Lane], Envelopes],
+    given: np.ndarray | None,
+    is_asked: bool,
+    work: Workspace,
 ) -> Whitening:
     """Learn the filter from a white fit's carrier unless it is `given`, whiten, fit, and learn it once more."""
 
@@ -49,14 +57,15 @@ def whiten(
     # Most sounds are declined, and a loud excerpt shows that as well as the whole would.
     if lane.signal.duration_s > 2 * (trial_s := _TRIAL_TIMESCALES * max(timescale_s, _COMPARED_AT_S)):
         (trial,) = excerpts_of(lane, lane.grid.hop, round(trial_s / lane.grid.step_s), 1).lanes
-        if declined := whiten(trial, timescale_s, fit_mode, given, work).declined:
+        if declined := whiten(trial, timescale_s, fit_mode, given, is_asked, work).declined:
             return Whitening(lane, declined=declined)
     white = fit_mode(lane)
     if len(taps := learn(white)) == 1:
         return Whitening(lane, declined="its spectrum is flat")
     coloured = fit_mode(whitened := _whitened(lane, white, taps, work))
     before, compared_at_s = risk(lane), max(timescale_s, _COMPARED_AT_S)
-    if _disagreement(white, coloured, compared_at_s) > _MOST_DISAGREEMENT * before.of_wander(compared_at_s):
+    most = _MOST_IF_ASKED if is_asked else _MOST_DISAGREEMENT
+    if _disagreement(white, coloured, compared_at_s) > most * before.of_wander(compared_at_s):
         return Whitening(lane, declined="it is not stationary noise under one envelope, as speech and tones are not")
     if risk(whitened).of_wander(timescale_s) > _WANDER_SHARE * before.of_wander(timescale_s):
         return Whitening(lane, declined="whitening would not make the envelope more certain")
@@ -65,12 +74,18 @@ def whiten(
 
 
 def _disagreement(white: Envelopes, coloured: Envelopes, timescale_s: float) -> float:
-    """Their mean square difference in nepers. Weighted by power, a few loud moments would decide it."""
+    """Their mean square difference in nepers, in which a bias counts for more and a steady gain for less.
+
+    It is weighted by amplitude, for by power a few loud moments would decide it.
+    """
     excerpts = [np.arange(*span) for span in spread(white.grid.nodes, 4096, 16)]
-    powers = np.array([np.hstack([fit.values_at(nodes) for nodes in excerpts]) for fit in (white, coloured)]) ** 2
+    powers = np.array([np.hstack([fit.values_at(nodes)[0] for nodes in excerpts]) for fit in (white, coloured)]) ** 2
     half_width_s = TRIANGLE_HALF_GAIN * math.sqrt(timescale_s**2 - min(white.timescales_s[0], timescale_s) ** 2)
     one, other = np.sqrt(running_mean(powers, round(half_width_s / white.grid.step_s)))
-    return float(np.average(np.log(one / other) ** 2, weights=one))
+    differences = np.log(one / other)
+    (variance, covariance), (_, spread_of_level) = np.cov(differences, np.log(other), aweights=one, bias=True)
+    gain, bias = np.average(differences, weights=one) ** 2, covariance**2 / (spread_of_level + variance + 1e-30)
+    return float(variance + _GAIN_WEIGHT * gain + _BIAS_WEIGHT * bias)
 
 
 def _whitened(lane: Lane, envelopes: Envelopes, taps: np.ndarray, work: Workspace) -> Lane:

@@ -134,6 +134,7 @@ def _learn(
                 pilot_s,
                 lambda own: _mode(own, pilot, work, intervals=False).envelopes,
                 np.array(known.carrier_ar) if known.carrier_ar else None,
+                plan.carrier != AUTO,
                 work,
             )
             for lane, known in zip(lanes, recalled, strict=True)

@@ -61,7 +61,9 @@ def _synthesised(channel: Decomposition, envelopes: Track, carrier: Track, work:
 def _wanted_rms(channel: Decomposition, work: Workspace) -> float:
     """Silence stays silent."""
     sound, bank = channel.sound, channel.plan.bank
-    inside = Sound.as_it_is(band_of(sound.signal, bank.as_one, 0), work) if bank else sound
+    assert bank
+    # Twice, for loud rumble would come through one filter's skirt.
+    inside = Sound.as_it_is(band_of(band_of(sound.signal, bank.as_one, 0), bank.as_one, 0), work)
     return inside.rms * (sound.edits.spans.tolist() != [[0, channel.signal.frames]])
 
 
