@@ -44,15 +44,15 @@ _FRAMES, _FRAME_S, _FRAME_RANGE = 24, 0.128, (64, 6144)
 # Modulation stands clear if it is this many times Gaussian wander, which is only measured,
 _CLEAR = 1.3
 # and so many standard deviations of chance more.
-_CLEAR_SDS = 1.5
+_CLEAR_SDS = 1.8
 # A voice's pulses are in step, so where the wander rises to its pitch, D may stand this many times as high.
 _PULSED = 4.0
 # What is neither clear nor within the wander is taken to be half wander.
 _UNCLEAR_SHARE = 0.5
 # The doubt, for Gaussian noise and for a carrier whose D falls short of that by _SHORTFALL nepers or more.
-_DOUBTS, _SHORTFALL = (0.1, 1.1), 0.15
+_DOUBTS, _SHORTFALL = (0.05, 1.1), 0.15
 # The weights are E to the minus this.
-_STEEPNESS = 9
+_STEEPNESS = 7
 # The interval allows for what the residuals show, up to so many cut-offs. From there to the default's cut-off, any
 # excess over the wander may be modulation that is too weak to follow, and widens it too.
 _RESIDUAL_CUTOFFS, _UNSEEN_HZ = 3.0, 20.0
@@ -68,25 +68,28 @@ class Excerpts(NamedTuple):
 
 
 class Spectra(NamedTuple):
-    """In bands between `edges_hz`, as shares of the sound's power: D, and what Gaussian wander would be.
+    """In bands between `edges_hz`, as shares of the sound's power: what Gaussian wander would be, and D.
 
-    `freedom` is each band's degrees of freedom. Below `resolved_hz` the wander is not measured, but carried on.
+    `freedom` is each band's degrees of freedom, and `loud_freedom` those of the loud moments, which decide its power.
+    Below `resolved_hz` the wander is not measured, but carried on.
     """
 
     edges_hz: np.ndarray
-    observed: np.ndarray
     gaussian: np.ndarray
+    observed: np.ndarray
     freedom: np.ndarray
+    loud_freedom: np.ndarray
     resolved_hz: float
 
 
 class Risk(NamedTuple):
-    """At `hertz`: M, W, D times its doubt, and all of D that exceeds Gaussian wander, clear or not."""
+    """At `hertz`: M, W, D with its doubt, and all of D that exceeds Gaussian wander, clear or not."""
 
     hertz: np.ndarray
     modulation: np.ndarray
     wander: np.ndarray
-    doubtful: np.ndarray
+    observed: np.ndarray
+    doubt: float
     excess: np.ndarray
     order: int
 
@@ -98,7 +101,7 @@ class Risk(NamedTuple):
 
     def errors(self, timescales_s: np.ndarray) -> np.ndarray:
         passed = self._passed(timescales_s)
-        lost, near = (1 - passed) ** 2 * self.modulation, 4 * passed * (1 - passed) * self.doubtful
+        lost, near = (1 - passed) ** 2 * self.modulation, 4 * passed * (1 - passed) * self.doubt * self.observed
         return (lost + passed**2 * self.wander + near).sum(axis=1) + _LEAST_ERROR
 
     def choice(self, range_s: tuple[float, float], may_be_flat: bool = True) -> Choice:
@@ -115,8 +118,9 @@ class Risk(NamedTuple):
         )
 
 
-def risk_of(spectra: Spectra, order: int) -> Risk:
-    edges_hz, observed, gaussian, freedom, resolved_hz = spectra
+def risk_of(spectra: Spectra, order: int, doubt: float | None = None) -> Risk:
+    """Two fits of one sound can be compared only under one `doubt`."""
+    edges_hz, gaussian, observed, freedom, loud_freedom, resolved_hz = spectra
     hertz, widths = np.sqrt(edges_hz[1:] * edges_hz[:-1]), np.diff(edges_hz)
     resolved = hertz > resolved_hz
     if (lowest := resolved & (hertz < 2 * resolved_hz)).any():  # What is carried on can be no more than was there.
@@ -127,7 +131,7 @@ def risk_of(spectra: Spectra, order: int) -> Risk:
     modulation = (observed - clear).clip(0) * (1 + (clear - gaussian) / np.maximum(observed, clear))
     wander = np.minimum(observed, gaussian) + _UNCLEAR_SHARE * (observed - modulation - gaussian).clip(0)
 
-    expected, found, counts = running_mean(np.array([gaussian, observed, freedom]), _BANDS_PER_OCTAVE - 1)
+    expected, found, counts = running_mean(np.array([gaussian, observed, loud_freedom]), _BANDS_PER_OCTAVE - 1)
     shortfalls = (np.log(expected / found) - 2 * np.sqrt(2 / (_BANDS_PER_OCTAVE * counts))).clip(0, 2)
     weights = gaussian / widths * resolved + _LEAST_ERROR**2
     share = min(np.average(shortfalls, weights=weights) / _SHORTFALL, 1) ** 2
@@ -135,7 +139,8 @@ def risk_of(spectra: Spectra, order: int) -> Risk:
         hertz,
         modulation,
         wander,
-        observed * (_DOUBTS[0] + share * (_DOUBTS[1] - _DOUBTS[0])),
+        observed,
+        doubt or _DOUBTS[0] + share * (_DOUBTS[1] - _DOUBTS[0]),
         (observed - gaussian).clip(0),
         order,
     )
@@ -155,12 +160,12 @@ def spectra_of_lane(lane: Lane, shortest_s: float, work: Workspace) -> Spectra:
         source = coarse if step_s >= _COARSE_STEPS * lane.grid.step_s else lane
         return excerpts_of(source, grid_for(source.signal, step_s, 1).hop, _EXCERPT_NODES, _EXCERPTS)
 
-    observed, freedom = observed_in(excerpts, edges_hz, work)
+    observed, freedom, loud_freedom = observed_in(excerpts, edges_hz, work)
     size = int(np.clip(_FRAME_S * signal.rate, *_FRAME_RANGE))
     if not (wander := wander_of(signal, lane.power, size, _FRAMES)):  # Too little is there to tell it from white noise.
         wander = Wander(np.array([0, signal.rate / 2]), np.full(2, 1 / (2 * signal.rate)))
     resolved_hz = (RESOLVED_BINS - 1) * wander.hertz[1]
-    return Spectra(edges_hz, observed, wander.between(edges_hz) + _LEAST_ERROR**2, freedom, resolved_hz)
+    return Spectra(edges_hz, wander.between(edges_hz) + _LEAST_ERROR**2, observed, freedom, loud_freedom, resolved_hz)
 
 
 def _coarse(lane: Lane, work: Workspace) -> Lane:
@@ -176,7 +181,7 @@ def _coarse(lane: Lane, work: Workspace) -> Lane:
 
 
 def observed_in(excerpts: Callable[[float], Excerpts], edges_hz: np.ndarray, work: Workspace) -> np.ndarray:
-    """D between these edges, and its degrees of freedom, as two rows. `excerpts` show up to a given frequency."""
+    """As rows: D between these edges, and its two degrees of freedom. `excerpts` show up to a given frequency."""
     stages = [edges_hz[max(last - _STAGE_BANDS, 0) : last + 1] for last in range(len(edges_hz) - 1, 0, -_STAGE_BANDS)]
     return np.hstack(list(work.map(lambda own_hz: _band_variances(excerpts(own_hz[-1]), own_hz), stages[::-1])))
 
@@ -194,20 +199,21 @@ def _band_variances(found: Excerpts, edges_hz: np.ndarray) -> np.ndarray:
     excerpts, weights = found
     grid = excerpts[0].grid
     (level,) = Model(timescales=(Timescale(_TREND_RATIO / edges_hz[0]),)).levels(grid.rate)
-    residuals = np.empty((len(excerpts), grid.nodes))
-    for residual, excerpt in zip(residuals, excerpts, strict=True):
+    residuals, trends = np.empty((2, len(excerpts), grid.nodes))
+    for residual, trend, excerpt in zip(residuals, trends, excerpts, strict=True):
         coverage, power = excerpt.read(0, grid.nodes)
-        amplitude, precision = (
-            np.sqrt(power / (inner(coverage, power) + _LEAST_ERROR**2)),
-            coverage * (level.information * grid.step_s),
-        )
-        amplitude -= inner(coverage, amplitude) / max(coverage.sum(), 1)
+        amplitude = np.sqrt(power / (inner(coverage, power) + _LEAST_ERROR**2))
+        mean = inner(coverage, amplitude) / max(coverage.sum(), 1)
         chain = level.chain(grid.step_s, excerpt.breaks(0, grid.nodes))
-        residual[:] = np.sqrt(coverage) * (amplitude - Smoother.of_one(chain, precision, precision * amplitude).mean[0])
+        precision = coverage * (level.information * grid.step_s)
+        trend[:] = mean + Smoother.of_one(chain, precision, precision * (amplitude - mean)).mean[0]
+        residual[:] = np.sqrt(coverage) * (amplitude - trend)
     angles = np.pi * np.arange(1, grid.nodes) / grid.nodes
     variances = np.einsum("e,ek->k", weights, fft.dct(residuals, norm="ortho")[:, 1:] ** 2) / pooling_gain(
         angles, grid.hop
     )
     bounds_hz = (np.arange(grid.nodes) + 0.5) / (2 * grid.nodes * grid.step_s)
     observed = np.diff(np.interp(edges_hz, bounds_hz, np.append(0, np.cumsum(variances))))
-    return np.array([observed + _LEAST_ERROR**2, 2 * np.diff(edges_hz) * grid.duration_s / (weights**2).sum()])
+    shares = (weights[:, None] * trends**2 + _LEAST_ERROR**2).ravel()
+    counted_s = grid.duration_s / (weights**2).sum(), grid.step_s * shares.sum() ** 2 / inner(shares, shares)
+    return np.vstack([observed + _LEAST_ERROR**2, 2 * np.outer(counted_s, np.diff(edges_hz))])

@@ -18,7 +18,7 @@ _EXCERPTS, _EXCERPT_TIMESCALES = 2, 128
 # Between edges, time-scales up to this many times slower are tried.
 _SLOWEST = 16
 # Edges are taken if they are expected to leave no more than this share of the error.
-_ERROR_SHARE = 0.55
+_ERROR_SHARE = 0.5
 
 
 def learn_edges(
@@ -37,12 +37,14 @@ def learn_edges(
 
     slowest_s = max(min(_SLOWEST * found_at_s, longest_s, lane.signal.duration_s / 2), smooth.seconds)
     first, last = spectra.edges_hz.searchsorted([0.5 / slowest_s, 0.5 / sharp[0].grid.step_s])
-    edges_hz = spectra.edges_hz[first:last]
+    edges_hz, doubt = spectra.edges_hz[first:last], risk_of(spectra, model.order).doubt
 
     def choice(parts: Sequence[Lane]) -> Choice:
-        observed, freedom = observed_in(lambda _: Excerpts(parts, weights), edges_hz, work)
-        own = Spectra(edges_hz, observed, spectra.gaussian[first : last - 1], freedom, spectra.resolved_hz)
-        return risk_of(own, model.order).choice((smooth.seconds, slowest_s), may_be_flat=False)
+        observed, freedom, loud_freedom = observed_in(lambda _: Excerpts(parts, weights), edges_hz, work)
+        own = Spectra(
+            edges_hz, spectra.gaussian[first : last - 1], observed, freedom, loud_freedom, spectra.resolved_hz
+        )
+        return risk_of(own, model.order, doubt).choice((smooth.seconds, slowest_s), may_be_flat=False)
 
     with_them, without = choice(sharp), choice([replace(excerpt, edges=None) for excerpt in sharp])
     if without.scores.max() - with_them.scores.max() > 10 * math.log10(_ERROR_SHARE):
