@@ -12,7 +12,7 @@ _NARROW_SHARE, _NARROW_CUTOFFS = 0.95, 2.5
 # That frequency must be this many cut-offs high. Otherwise, following its every swing is what was asked for.
 _LEAST_CENTRE_CUTOFFS = 2.0
 # A glance at so many excerpts, of so many time-scales, shows that most sounds are not narrow.
-_GLANCES, _GLANCE_TIMESCALES = 4, 3
+_GLANCES, _GLANCE_TIMESCALES = 6, 4
 # The wander is then measured in so many frames, which resolve a tenth of the cut-off.
 _FRAMES, _FRAME_TIMESCALES, _LONGEST_FRAME = 12, 40, 1 << 17
 

@@ -52,7 +52,7 @@ _UNCLEAR_SHARE = 0.5
 # The doubt, for Gaussian noise and for a carrier whose D falls short of that by _SHORTFALL nepers or more.
 _DOUBTS, _SHORTFALL = (0.05, 1.1), 0.15
 # The weights are E to the minus this.
-_STEEPNESS = 7
+_STEEPNESS = 8
 # The interval allows for what the residuals show, up to so many cut-offs. From there to the default's cut-off, any
 # excess over the wander may be modulation that is too weak to follow, and widens it too.
 _RESIDUAL_CUTOFFS, _UNSEEN_HZ = 3.0, 20.0

@@ -26,6 +26,8 @@ _TALKER_S = 60.0
 # Each counts by prominence · min(loudness, this quantile of it) · (voicing + 0.1)².
 # So neither breaths nor a slammed door set the standard.
 _WEIGHT_QUANTILE = 0.9
+# A band with this share of the power may hold only the others' rounding errors and aliases, which swell with them.
+_ROUNDING = 1e-7
 _TINY = 1e-30
 
 
@@ -122,5 +124,6 @@ def _evidence(speech: Speech, power: np.ndarray, noise: np.ndarray, peaks: np.nd
     """Σ n (r − 1 − log r) over the bands: r is a peak's power over that of steady sound, n its degrees of freedom."""
     power, counts = running_mean(power, speech.nodes_in(_VOWEL_S)), speech.counts_in(_VOWEL_S)
     steady = running_lowest(power, speech.nodes_in(_NEIGHBOURS_S))[:, peaks] * np.exp(_LOWEST_RIPPLE / np.sqrt(counts))
+    steady = np.maximum(steady, _ROUNDING * power[:, peaks].sum(axis=0))
     ratios = (power[:, peaks] / np.maximum(steady, noise[:, peaks])).clip(1)
     return (counts * (ratios - 1 - np.log(ratios))).sum(axis=0)
