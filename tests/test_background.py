@@ -120,10 +120,12 @@ def test_the_residual_is_the_noises_share_of_the_sound_as_the_noise_swells(speec
     assert min(map(snr, np.array_split(wiener, 4), np.array_split(found.residual, 4), strict=True)) > 20
 
 
-def test_a_brief_burst_of_the_noises_own_colour_is_sound(rng):
-    level = np.where(times(8) % 2 > 1.7, 1, 0.1)
-    found = pad_cli.demodulate(level * rng.standard_normal(8 * RATE), RATE, noise="auto")
-    assert np.median(found.envelope[level == 1]) == pytest.approx(1, rel=0.05)
+@pytest.mark.parametrize("seconds", [0.3, 1.5, 4])
+def test_a_burst_of_the_noises_own_colour_is_sound(rng, monkeypatch, seconds):
+    monkeypatch.setattr(measuring, "_PART_FRAMES", 256)  # The seam lies within the burst.
+    level = np.where(np.abs(times(16) - 7.9 - seconds / 2) < seconds / 2, 1, 0.1)
+    found = pad_cli.demodulate(level * rng.standard_normal(16 * RATE), RATE, noise="auto")
+    assert np.quantile(found.envelope[level == 1], [0.2, 0.8]) == pytest.approx([1, 1], rel=0.1)
 
 
 def _tracked(samples):

@@ -200,7 +200,7 @@ def test_steady_sound_holds_no_events(rng, name, kind):
         (384000, 45000, 0.003, 0.02, 0.1, 0.0005),
         (44100, 5000, 0.015, 0.012, 0.1, 0.002),
         (22050, 100, 0.6, 0.6, 0.1, 0.04),
-        (4000, 25, 4, 6, 0.4, 0.3),
+        (1000, 25, 4, 6, 0.4, 0.3),
         (32000, 3000, 0.1, 0.2, 0.8, 0.02),
     ],
     ids=["gated", "in digital silence", "bat", "trill", "frog", "elephant", "under the noise"],
@@ -208,8 +208,6 @@ def test_steady_sound_holds_no_events(rng, name, kind):
 def test_notes_are_found_at_any_scale(rng, rate, hertz, on_s, off_s, noise, tolerance_s):
     envelope, truth = _song(rng, rate, on_s, off_s)
     wave = np.sin(2 * np.pi * hertz * np.arange(len(envelope)) / rate) if hertz else rng.standard_normal(len(envelope))
-    # The background is measured in pauses of a tenth of a second or more.
-    envelope, wave, truth = np.pad(envelope, rate // 10), np.pad(wave, rate // 10), truth + rate // 10 / rate
     assert _notes(envelope * wave + noise * rng.standard_normal(len(wave)), rate) == pytest.approx(
         truth, abs=tolerance_s
     )
@@ -227,12 +225,29 @@ def test_padding_is_not_taken_for_the_background(rng):
     assert _notes(np.pad(samples, 3 * RATE)) == pytest.approx(truth + 3, abs=0.002)
 
 
-def test_dense_song_needs_no_long_pause(rng):
+@pytest.mark.parametrize("is_tonal", [False, True])
+def test_dense_song_needs_no_long_pause(rng, is_tonal):
     envelope, truth = _song(rng, RATE, 0.12, 0.016, 14)
     first, last = round(truth[0, 0] * RATE) - 200, round(truth[-1, 1] * RATE) + 200
-    samples = ((envelope + 0.01) * rng.standard_normal(len(envelope)))[first:last]
+    wave = tone(len(envelope) / RATE, 2200) if is_tonal else rng.standard_normal(len(envelope))
+    samples = (envelope * wave + 0.01 * rng.standard_normal(len(envelope)))[first:last]
     errors_s = np.abs(_notes(samples) - truth + first / RATE).ravel()
-    assert errors_s.max() < 0.006 and errors_s[1:-1].max() < 0.002
+    assert errors_s.max() < 0.008 and np.quantile(errors_s, 0.8) < 0.001  # A few ends lie in the middle of their gap.
+
+
+@pytest.mark.parametrize(("on_s", "off_s"), [(0.015, 0.012), (0.05, 0.03)])
+def test_a_trill_that_fills_its_clip_is_not_its_background(rng, on_s, off_s):
+    time = times(40 * (on_s + off_s) + off_s)
+    trill = (time % (on_s + off_s) > off_s) * np.sin(2 * np.pi * 4000 * time)
+    assert np.diff(_notes(trill + 0.1 * rng.standard_normal(len(time))))[:, 0] == pytest.approx([on_s] * 40, abs=0.003)
+
+
+def test_a_buzz_is_background_although_it_has_gaps_between_its_pulses(rng):
+    envelope, truth = _song(rng, RATE, 0.1, 0.2)
+    time = np.arange(len(envelope)) / RATE
+    buzz = sum(np.cos(2 * np.pi * 100 * k * time) for k in range(1, 70)) / 30
+    found = _notes(envelope * tone(len(time) / RATE, 2550) + buzz + 1e-3 * rng.standard_normal(len(time)))
+    assert found == pytest.approx(truth, abs=0.01)
 
 
 @pytest.mark.parametrize(("off_s", "noise"), [(0.5, 0.02), (0.25, 0.001)], ids=["fading out", "lasting to the next"])

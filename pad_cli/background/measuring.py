@@ -8,7 +8,7 @@ import numpy as np
 
 from pad_cli.background.edits import Edits, unpadded
 from pad_cli.background.noise import Noise, Part
-from pad_cli.background.tracking import bands_of, track
+from pad_cli.background.tracking import LASTING_FRAMES, bands_of, track
 from pad_cli.errors import InputError
 from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal, smooth_number, spread
@@ -21,9 +21,9 @@ _FRAME_S = 0.032
 _FRAME_RANGE = (64, 2048)
 # A shorter recording gets shorter frames.
 _LEAST_FRAMES = 8
-# A part is about half a minute, which holds some pauses, and is short enough for the noise to keep its fine spectrum.
-_PART_FRAMES = 1024
-# Two parts fade into each other over so many frames each way, and each is tracked twice as far.
+# A part is about a minute, which holds some pauses, and is short enough for the noise to keep its fine spectrum.
+_PART_FRAMES = 2048
+# Two parts fade into each other over so many frames each way.
 _FADE_FRAMES = 32
 # A stretch of noise alone is measured in at most so many excerpts, of so many frames.
 _EXCERPTS, _EXCERPT_FRAMES = 16, 64
@@ -131,7 +131,8 @@ def _frame_powers(samples: np.ndarray, size: int) -> np.ndarray:
 def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, work: Workspace) -> _Fit | None:
     """None if all its frames are missing. Telling tones takes time, and not everyone needs it."""
     count = max(signal.frames // size, 1)
-    start, stop = max(core[0] - 2 * _FADE_FRAMES, 0), min(core[1] + 2 * _FADE_FRAMES, count)
+    margin = _FADE_FRAMES + 2 * LASTING_FRAMES  # So that both parts see the whole of a rise at their seam.
+    start, stop = max(core[0] - margin, 0), min(core[1] + margin, count)
     samples = _samples(signal, (start, stop), size, unit)
     power = _frame_powers(samples, size)
     if not len(heard := np.flatnonzero(power[:, 0] >= 0)):

@@ -58,9 +58,11 @@ _ROUNDS = 2
 _AGREEMENT = 4
 # Half-widths of those surroundings.
 _AROUND_FRAMES, _AROUND_BANDS = 2, 12
-# A rise that does not last for so many frames each way, or a second, is a sound, even one of the noise's colour.
-_LASTING_FRAMES = 32
-# Unless it climbs by no more than this in a frame, as a gust does.
+# A rise that is over within twice so many frames, or five seconds, is a sound, even one of the noise's colour.
+LASTING_FRAMES = 80
+# One that is cut off by an end of the recording may have lasted, and is noise if a second of it shows.
+_CUT_OFF_FRAMES = 32
+# A rise is also noise as far as it climbs by no more than this in a frame, as a gust does.
 _GUST_DB = 1.0
 # The noise's own unevenness is measured in this share of the frames, the quietest.
 _PAUSE_SHARE = 0.25
@@ -189,10 +191,20 @@ def _paused(residuals_db: np.ndarray, totals: np.ndarray) -> np.ndarray:
 
 
 def _without_brief_rises(decibels: np.ndarray) -> np.ndarray:
-    ramp = _GUST_DB * np.arange(len(decibels), dtype=np.float32)[:, None]
-    climbing = np.minimum.accumulate(decibels - ramp) + ramp
-    sinking = np.minimum.accumulate((decibels + ramp)[::-1])[::-1] - ramp
-    return np.maximum(opening(decibels.T, _LASTING_FRAMES).T, np.minimum(climbing, sinking), dtype=np.float32)
+    """The levels as far as they last, and over that, what they gain and lose as slowly as a gust."""
+
+    def under_slopes(rises: np.ndarray, steepest_db: np.ndarray) -> np.ndarray:
+        ramp = np.cumsum(steepest_db, axis=0)
+        return np.minimum.accumulate(rises - ramp) + ramp
+
+    unseen = LASTING_FRAMES - _CUT_OFF_FRAMES
+    padded = np.pad(decibels.T, [(0, 0), (unseen, unseen)], constant_values=np.inf)
+    lasting = opening(padded, LASTING_FRAMES)[:, unseen:-unseen].T
+    rises = decibels - lasting
+    # The noise climbs only while the level does, so it never catches up with a sound that began at once.
+    climbing = under_slopes(rises, np.diff(rises, axis=0, prepend=rises[:1]).clip(0, _GUST_DB))
+    sinking = under_slopes(rises[::-1], np.full_like(rises, _GUST_DB))[::-1]
+    return lasting + np.minimum(climbing, sinking)
 
 
 def _unevenness_db(residuals: np.ndarray, bands: Bands) -> float:

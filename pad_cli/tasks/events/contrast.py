@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft
 
 from pad_cli.background.noise import Noise
 from pad_cli.model.envelopes import Envelopes
@@ -34,13 +34,19 @@ _EMPTY, _OCCUPIED_FROM = 0.1, 0.85
 _TONE_NODES, _TONE_BINS, _TONE_CHANCE = 4, 2, 2.8
 # Sound in digital silence is given a background of this share of its power.
 _SILENCE = 1e-9
-# A trill may have no gap as long as the noise's frames. The noise cannot be far louder than its dips, which are this
-# share of the nodes, under a triangle of so many. Real noise's dips are at most this much deeper than Gaussian noise's.
-_DIP_SHARE, _DIP_NODES, _DIP_DEPTH = 0.04, 5, 0.4
+# Pulses that follow faster than this are heard as a pitch, as mains hum is.
+PITCH_S = 0.021
+# A trill may have no gap as long as the noise's frames, and is then measured as noise. But a bin of noise, under a
+# triangle of so many nodes, spends less than this share of the time so far under its mean. Deeper dips are the noise.
+_DIP_NODES, _DIP_SHARE, _DIP_DEPTH = 3, 0.04, 0.015
+# A buzz has such dips too, but with all that is as fast as a pitch smoothed away it stays over this.
+_BUZZ_DEPTH = 0.4
+# The noise in the gaps is about this many times as strong as its own dips.
+_OVER_DIPS = 5.0
 # A bin of noise seldom passes this many times its mean.
 _CLEAR_RATIO = 10.0
 _OVERSAMPLING = 8
-_EXCERPTS, _EXCERPT_NODES, _BLOCK_SAMPLES = 4, 8192, 1 << 17
+_EXCERPTS, _EXCERPT_NODES, _BLOCK_SAMPLES = 4, 2048, 1 << 17
 
 
 class Hearing(NamedTuple):
@@ -64,13 +70,15 @@ class Hearing(NamedTuple):
 class Frames:
     """The spectrogram of what is heard, and of its background, in units of the power `unit`².
 
-    `bins` are those inside the range. `gains` scale the noise's spectra to what is heard.
+    `bins` are those inside the range. `gains` scale the noise's spectra to what is heard, and `shares` of
+    that, in each bin, are truly noise.
     """
 
     hearing: Hearing
     size: int
     bins: slice
     gains: np.ndarray
+    shares: np.ndarray | float = 1.0
 
     @staticmethod
     def of(hearing: Hearing, frame_s: float) -> Frames:
@@ -94,6 +102,28 @@ class Frames:
 
     def samples(self, start: int, stop: int) -> np.ndarray:
         return (self.hearing.signal.read(start, stop) / self.unit).astype(np.float32, copy=False)
+
+    def around_nodes(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The power at a span of nodes, the background in each of the noise's frames there, and each node's frame."""
+        hop, half, noise_size = self.size // NODES_PER_FRAME, self.size // 2, self.hearing.noise.size
+        power = self.power(framed(self.samples(start * hop - half, (stop - 1) * hop + half), self.size, hop))
+        places = np.arange(start, stop) * hop // noise_size
+        return power, self.background((np.arange(places[0], places[-1] + 1) + 0.5) * noise_size), places - places[0]
+
+    def under_their_dips(self, edits: np.ndarray) -> Frames:
+        """With the background of each bin lowered to its dips, as far as they are deeper than noise or a buzz has."""
+        signal, hop, excerpts = self.hearing.signal, self.size // NODES_PER_FRAME, []
+        unedited = replace(self, hearing=self.hearing._replace(signal=signal.without(edits)))
+        for span in spread(max(signal.frames // hop, 1), _EXCERPT_NODES, _EXCERPTS):
+            power, background, places = unedited.around_nodes(*span)
+            excerpts.append((power / background[places])[power[:, 0] >= 0])
+        if not len(ratios := np.concatenate(excerpts).clip(max=_CLEAR_RATIO)):
+            return self
+        slow_terms = math.ceil(2 * len(ratios) * hop / signal.rate / PITCH_S)
+        slow = fft.idct(fft.dct(ratios, axis=0)[:slow_terms], n=len(ratios), axis=0)
+        dips, slow_dips = np.quantile([running_mean(ratios, _DIP_NODES, axis=0), slow], _DIP_SHARE, axis=1)
+        as_noise = np.maximum(dips / _DIP_DEPTH, slow_dips / _BUZZ_DEPTH) ** 3
+        return replace(self, shares=np.maximum(as_noise, _OVER_DIPS * dips).clip(max=1))
 
     def background(self, samples: np.ndarray) -> np.ndarray:
         """At rising sample numbers, as (samples, bins)."""
@@ -121,7 +151,7 @@ class Frames:
 
     def _seen(self, spectra: np.ndarray) -> np.ndarray:
         seen = expected_periodogram(spectra * self.gains, hann(self.size))[..., self.bins]
-        return (seen + _SILENCE).astype(np.float32)
+        return (seen * self.shares + _SILENCE).astype(np.float32)
 
 
 def _typical(background: np.ndarray) -> np.ndarray:
@@ -144,27 +174,24 @@ class Nodes(NamedTuple):
 
 @dataclass(frozen=True)
 class Contrast:
-    """A node of noise has `count` degrees of freedom, and `share` of the measured background is truly noise."""
+    """A node of noise has `count` degrees of freedom."""
 
     frames: Frames
     grid: Grid
     nodes: Spool
     count: float
-    share: float = 1.0
 
     @staticmethod
-    def of(frames: Frames, edits: np.ndarray, work: Workspace) -> Contrast:
+    def of(frames: Frames, work: Workspace) -> Contrast:
         signal = frames.hearing.signal
         grid, nodes = Grid(signal.frames, signal.rate, frames.size // NODES_PER_FRAME), Spool(work)
         blocks = spans(grid.nodes, max(_BLOCK_SAMPLES // grid.hop, 64))
-        for block in work.map(lambda span: np.column_stack(_pooled(frames, grid, span)), blocks, "listening"):
+        for block in work.map(lambda span: np.column_stack(_pooled(frames, span)), blocks, "listening"):
             nodes.append(block)
-        found = Contrast(frames, grid, nodes, frames.width_hz * grid.step_s)
-        return replace(found, share=found._share_of_noise(edits))
+        return Contrast(frames, grid, nodes, frames.width_hz * grid.step_s)
 
     def read(self, start: int, stop: int) -> Nodes:
-        found = Nodes(*self.nodes.read(start, stop).T)
-        return found._replace(noise=found.noise * self.share)
+        return Nodes(*self.nodes.read(start, stop).T)
 
     def ratios(self, start: int, stop: int) -> np.ndarray:
         """As two rows: for a broad sound, and for a tone."""
@@ -206,27 +233,10 @@ class Contrast:
 
         return replace(signal, fetch=fetch)
 
-    def _share_of_noise(self, edits: np.ndarray) -> float:
-        dips, near = [np.empty(0)], (edits / self.grid.hop + [-3 * _DIP_NODES, 3 * _DIP_NODES]).T
-        for start, stop in spread(self.grid.nodes, _EXCERPT_NODES, _EXCERPTS):
-            power, noise, *_ = self.read(start, stop)
-            begun, ended = (bounds.searchsorted(np.arange(start, stop)) for bounds in near)
-            dips.append(running_mean(power / noise, _DIP_NODES)[begun == ended])
-        if not len(levels := np.concatenate(dips)):
-            return 1.0
-        usual = special.gammaincinv(_DIP_NODES * self.count, _DIP_SHARE) / (_DIP_NODES * self.count)
-        return float(np.clip(np.quantile(levels, _DIP_SHARE) / (_DIP_DEPTH * usual), 1e-6, 1))
 
-
-def _pooled(frames: Frames, grid: Grid, core: Span) -> Nodes:
-    start, stop, half = core[0] - _TONE_NODES, core[1] + _TONE_NODES, frames.size // 2
-    power = frames.power(
-        framed(frames.samples(start * grid.hop - half, (stop - 1) * grid.hop + half), frames.size, grid.hop)
-    )
-    # The background changes only from one of its own frames to the next.
-    places = np.arange(start, stop) * grid.hop // frames.hearing.noise.size
-    background = frames.background((np.arange(places[0], places[-1] + 1) + 0.5) * frames.hearing.noise.size)
-    places -= places[0]
+def _pooled(frames: Frames, core: Span) -> Nodes:
+    half = frames.size // 2
+    power, background, places = frames.around_nodes(core[0] - _TONE_NODES, core[1] + _TONE_NODES)
     weights = frames.weights
     noise = np.einsum("f,tf->t", weights, background)[places]
     if (missing := np.isnan(power[:, 0])).any():

@@ -213,7 +213,7 @@ def _notes(
         )
     given_s = settings.timescale / FRAMES_PER_TIMESCALE if isinstance(settings.timescale, float) else None
     frames = Frames.of(hearing, min(given_s or hearing.usual_frame_s, signal.duration_s))
-    contrast = Contrast.of(frames, sound.edits.spans, work)
+    contrast = Contrast.of(frames.under_their_dips(sound.edits.spans), work)
     least = settings.least_probability or _LEAST_PROBABILITY
     facts = {}
     if given is None:

@@ -18,7 +18,7 @@ from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Span, Workspace, spans
 from pad_cli.tasks.events.columns import BLOCK_NODES, Spans, batches
-from pad_cli.tasks.events.contrast import Contrast
+from pad_cli.tasks.events.contrast import PITCH_S, Contrast
 from pad_cli.tasks.events.nearby import Nearby
 
 # Unless a comment gives another reason, these were fitted to labelled recordings of fifteen species.
@@ -51,8 +51,8 @@ _LEEWAY = 1.0
 _ALONE = 2e-5
 # The degrees of freedom in a node of the loudest tone.
 _TONE_COUNT = 4.0
-# Pulses that follow faster than this are heard as a pitch, as mains hum is. In ultrasound it is so many nodes.
-_PITCH_S, _PITCH_NODES = 0.021, 24
+# In ultrasound, pulses are a pitch only if they follow within so many nodes.
+_PITCH_NODES = 24
 _SHAPE = Shape(dip=12.0, core=12.0, rise=90.0, fall=50.0, below=0.0)
 # Faint notes have no room for such a dip. It is then this share of their height, and at least so many decibels.
 _DIP_SHARE, _LEAST_DIP_DB = 0.6, 5.0
@@ -60,7 +60,7 @@ _DIP_SHARE, _LEAST_DIP_DB = 0.6, 5.0
 # note, or fainter by _FAINTER_DB / (1 + _FAINT_NOTE_DB / the usual note's decibels).
 _SURE, _SHORTER, _FAINTER_DB, _FAINT_NOTE_DB = 3.0, 6.0, 28.0, 3.0
 # In nodes: how far an end may move to the sample where the level changes, and how far that search looks.
-_EDGE_REACH, _EDGE_CONTEXT, _EDGE_BLUR = 5, 10, 1e-3
+_EDGE_REACH, _EDGE_CONTEXT, _EDGE_BLUR = 8, 10, 1e-3
 _BLOCK_SAMPLES = 1 << 18
 
 
@@ -170,7 +170,7 @@ def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _C
         decibels = np.minimum(-opening(-decibels, gap // 2), decibels + _MOST_FILLED_DB)[gap : gap + len(nodes)]
         sounding = over[batch].ravel().searchsorted(nodes, "right") % 2 == 1
         rows = outlines(decibels, sounding, usual.decibels.at(nodes), usual.length_at(nodes), shape)
-        rows = _without_pitch(rows, decibels, min(_PITCH_NODES, _PITCH_S / contrast.grid.step_s))
+        rows = _without_pitch(rows, decibels, min(_PITCH_NODES, PITCH_S / contrast.grid.step_s))
         evidence = _evidence(contrast, start, rows)
         parts.append(np.column_stack([start + rows, decibels[rows[:, 1]].clip(0), evidence]))
     first, peak, stop, decibels, evidence = np.concatenate(parts).T
@@ -248,5 +248,6 @@ def _to_the_sample(signal: Signal, found: np.ndarray, hop: int, work: Workspace)
     blocks = np.split(guesses, np.flatnonzero(np.diff(guesses // _BLOCK_SAMPLES)) + 1)
     placed = np.concatenate(list(work.map(place, blocks, "placing edges")))
     # An end that is near another could be drawn to that one's change.
-    room = np.minimum(np.diff(guesses, prepend=-context), np.diff(guesses, append=signal.frames + context))
+    between = np.diff(guesses, prepend=-context, append=signal.frames + context)
+    room = np.where(placed < guesses, between[:-1], between[1:])
     return np.where(2 * np.abs(placed - guesses) < room, placed, guesses).reshape(-1, 2)
