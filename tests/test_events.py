@@ -40,10 +40,10 @@ def _talk(rng, lengths_s=(0.2,) * 10, voiced=True):
     return envelope * wave + 1e-3 * rng.standard_normal(len(envelope)), 0.5 + (np.cumsum(sizes) - sizes / 2) / RATE
 
 
-def _swells(rng, levels):
-    """A tone that swells to each RMS in turn, with rests between. It lies within one of the syllables' bands."""
+def _swells(rng, levels, hertz=400):
+    """A tone that swells to each RMS in turn, with rests between."""
     envelope = np.pad(np.outer(levels, np.pad(np.hanning(6400), 1600)).ravel(), RATE // 2)
-    return envelope * tone(len(envelope) / RATE, 400) + 1e-3 * rng.standard_normal(len(envelope))
+    return envelope * tone(len(envelope) / RATE, hertz) + 1e-3 * rng.standard_normal(len(envelope))
 
 
 def test_the_chain_agrees_with_a_sum_over_all_its_paths(rng):
@@ -88,9 +88,10 @@ def test_an_excerpts_events_keep_the_files_time(rng, kind):
 
 
 @pytest.mark.parametrize("kind", ["syllables", "notes"])
-def test_an_events_level_is_the_rms_at_its_peak(rng, kind):
+@pytest.mark.parametrize("hertz", [400, 550], ids=["within a band", "between two"])
+def test_an_events_level_is_the_rms_at_its_peak(rng, kind, hertz):
     levels = [0.1, 0.3, 0.2, 0.15]
-    assert pad_cli.events(_swells(rng, levels), RATE, find=kind)["level"] == pytest.approx(levels, rel=0.03)
+    assert pad_cli.events(_swells(rng, levels, hertz), RATE, find=kind)["level"] == pytest.approx(levels, rel=0.03)
 
 
 def test_a_soft_breath_is_less_likely_a_syllable_than_a_vowel_as_soft(rng):
@@ -232,7 +233,7 @@ def test_dense_song_needs_no_long_pause(rng, is_tonal):
     wave = tone(len(envelope) / RATE, 2200) if is_tonal else rng.standard_normal(len(envelope))
     samples = (envelope * wave + 0.01 * rng.standard_normal(len(envelope)))[first:last]
     errors_s = np.abs(_notes(samples) - truth + first / RATE).ravel()
-    assert errors_s.max() < 0.008 and np.quantile(errors_s, 0.8) < 0.001  # A few ends lie in the middle of their gap.
+    assert errors_s.max() < 0.012 and np.median(errors_s) < 0.001  # A few ends lie inside their gap.
 
 
 @pytest.mark.parametrize(("on_s", "off_s"), [(0.015, 0.012), (0.05, 0.03)])

@@ -149,6 +149,13 @@ class Complementary(Filterbank):
         return _RINGING_CYCLES / np.diff(self._slopes_hz).min()
 
 
+class PowerComplementary(Complementary):
+    """The bands' powers add up to the sound's, even for a tone between two of them."""
+
+    def response(self, band: int, hertz: np.ndarray) -> np.ndarray:
+        return np.sqrt(super().response(band, hertz).clip(0))
+
+
 class Gammatones(Filterbank):
     """The gain of a fourth-order gammatone, (1 + ((f − centre) / b)²)^−2, with b = 1.019 ERB."""
 

@@ -19,7 +19,7 @@ from pad_cli.numerics.peaks import joined, runs
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Workspace, spans
 from pad_cli.options.settings import Settings
-from pad_cli.sound.banks import filterbank
+from pad_cli.sound.banks import PowerComplementary, filterbank
 from pad_cli.sound.filtering import decimated
 from pad_cli.sound.power import grid_for
 from pad_cli.sound.selection import Recording
@@ -160,6 +160,7 @@ def speech_in(signal: Signal, noise_source: Signal | None, settings: Settings, w
     rms = settings.noise * math.sqrt(signal.rate / rate) if isinstance(settings.noise, float) else settings.noise
     bank = filterbank(settings, signal.rate)
     assert bank and isinstance(settings.timescale, float)
+    bank = PowerComplementary(bank.edges_hz, bank.spacing, bank.rate)
     # The bands leave drift out by themselves, unless they reach down to it.
     sound = separate(signal, drift_hz if drift_hz and bank.supports_hz.min() < 2 * drift_hz else None, work)
     split = Banded(sound, bank, grid_for(signal, settings.timescale), work)
