@@ -55,7 +55,7 @@ def test_gain_padding_and_blocks_change_nothing(clean, rng, monkeypatch):
     plain = pad_cli.denoise(noisy, RATE)
     assert snr(plain, pad_cli.denoise(noisy * 1e-20, RATE) * 1e20) > 60
     assert snr(clean, pad_cli.denoise(np.pad(noisy, 3 * RATE), RATE)[3 * RATE : -3 * RATE]) > snr(clean, plain) - 0.3
-    monkeypatch.setattr("pad_cli.tasks.denoise.denoiser.BLOCK_SAMPLES", 10_000)
+    monkeypatch.setattr("pad_cli.numerics.workspace.BLOCK_SAMPLES", 10_000)
     assert snr(plain, pad_cli.denoise(noisy, RATE)) > 60
 
 

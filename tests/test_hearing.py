@@ -188,7 +188,7 @@ def test_a_folder_is_vocoded_on_a_shorter_recording_at_another_rate(pad, talk):
 
 def test_vocoding_in_blocks_leaves_no_seams(speech, monkeypatch):
     whole = pad_cli.vocode(speech, RATE)
-    monkeypatch.setattr("pad_cli.sound.tracks._BLOCK_VALUES", 8 * 30011)
+    monkeypatch.setattr("pad_cli.numerics.workspace.BLOCK_SAMPLES", 8 * 30011)
     assert snr(whole, pad_cli.vocode(speech, RATE)) > 60
 
 

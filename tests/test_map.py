@@ -14,7 +14,6 @@ from pad_cli.model.links import Link
 from pad_cli.model.posterior import CarrierPosterior, Posterior, Site, pull_back
 from pad_cli.numerics.smoother import Chain
 from pad_cli.numerics.workspace import Workspace
-from pad_cli.sound import edges, power
 from pad_cli.tasks.envelope import fitted, load_settings
 
 
@@ -112,8 +111,7 @@ def test_where_chunks_end_changes_nothing(speech, monkeypatch, options):
     whole = run(samples, RATE, **options)
     monkeypatch.setattr(windows, "CORE_NODES", 100)
     monkeypatch.setattr(drift, "_CORE_BLOCKS", 1)
-    monkeypatch.setattr(edges, "_BLOCK_SAMPLES", 10_000)
-    monkeypatch.setattr(power, "BLOCK_SAMPLES", 30_000)
+    monkeypatch.setattr("pad_cli.numerics.workspace.BLOCK_SAMPLES", 10_000)
     monkeypatch.setattr(fitted, "_BLOCK_VALUES", 12_345)
     pieces = run(samples, RATE, **options)
     assert snr(whole.envelopes[0], pieces.envelopes[0]) > 65

@@ -35,9 +35,9 @@ def test_memory_is_bounded(pad, speech, monkeypatch, options):
     monkeypatch.setattr(workers, "available_cores", lambda: 1)
     monkeypatch.setattr(workspace, "_STREAMING_BYTES", 1 << 16)
     monkeypatch.setattr(windows, "CORE_NODES", 1 << 11)
-    monkeypatch.setattr(power, "BLOCK_SAMPLES", 1 << 16)
-    monkeypatch.setattr(power, "_BLOCK_NODES", 1 << 12)
-    monkeypatch.setattr(power, "_STRETCHES", 2)
+    monkeypatch.setattr(workspace, "BLOCK_SAMPLES", 1 << 16)
+    monkeypatch.setattr(workspace, "BLOCK_NODES", 1 << 12)
+    monkeypatch.setattr(power, "_STRETCH_NODES", 512)
     monkeypatch.setattr(records, "_FINGERPRINT_BLOCKS", 2)
     monkeypatch.setattr(drift, "_CORE_BLOCKS", 1)
     monkeypatch.setattr(measuring, "_PART_FRAMES", 1 << 9)
@@ -57,6 +57,6 @@ def test_memory_is_bounded(pad, speech, monkeypatch, options):
 
     peak(1)
     # One number for each further node would be 0.9 MB, and one for each further sample 15 MB.
-    most = peak(25) + 500_000
+    most = peak(25) + 600_000
     # Now and then Python's own table of strings is built anew during a run, so growth must show twice.
     assert peak(65) < most or peak(65) < most

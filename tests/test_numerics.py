@@ -9,13 +9,12 @@ from scipy import linalg, ndimage
 
 from pad_cli.model.kernels import Matern
 from pad_cli.numerics import workspace
-from pad_cli.numerics.elementary import exponentiate, positive_log
+from pad_cli.numerics.elementary import exponentiate
 from pad_cli.numerics.interpolation import interpolate, upsample
 from pad_cli.numerics.pooling import Blocks, pool
 from pad_cli.numerics.running import running_mean, running_range, running_sum, tent
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.smoother import Chain, Smoother
-from pad_cli.numerics.whittle import whittle_sums
 from pad_cli.sound.banks import Complementary
 from pad_cli.sound.filtering import band_signals
 from pad_cli.sound.scales import even_edges
@@ -144,21 +143,10 @@ def test_blocks_are_summed_and_joined_at_their_centres(rng, size, skipped):
     assert blocks.at_nodes(sums, slice(1, 29)) == pytest.approx(np.interp(np.arange(1, 29), centres, sums))
 
 
-def test_the_series_for_exp_and_log_are_exact_to_rounding(rng):
+def test_the_series_for_exp_is_exact_to_rounding(rng):
     logs = np.append(rng.uniform(-600, 300, 200), rng.uniform(-1, 1, 200))
     exponentiate(powers := logs.copy(), 3.0)
     assert powers == pytest.approx(3 * np.exp(logs), rel=2e-13, abs=0)
-    assert list(map(positive_log, np.exp(logs))) == pytest.approx(logs, rel=1e-15, abs=1e-15)
-
-
-def test_whittles_sums_match_the_formula(rng):
-    (hertz, density, counts), floors = rng.uniform(1, 50, (3, 20)), rng.uniform(0.1, 1, (2, 20))
-    timescales_s, knees = np.geomspace(0.01, 1, 5), np.geomspace(0.5, 1e4, 11)
-    squared, cutoffs = knees[:, None, None] ** 2, timescales_s[:, None, None, None] * hertz
-    shapes = floors + ((1 + squared) / (1 + squared * cutoffs**2)) ** 3
-    sums = whittle_sums(hertz, density, counts, 3, timescales_s, knees, floors)
-    assert sums.ratios == pytest.approx((counts * density / shapes).sum(axis=-1))
-    assert sums.logs == pytest.approx((counts * np.log(shapes)).sum(axis=-1))
 
 
 @pytest.mark.parametrize(("total", "count"), [(1, 1), (10, 1), (11, 2), (21, 4), (40, 4), (41, 6)])

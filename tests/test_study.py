@@ -109,9 +109,11 @@ def test_a_vocoder_keeps_the_ears_alike_and_takes_only_what_is_in_its_bands(spee
 
 def test_a_spectrum_is_the_same_when_it_is_fitted_in_stretches(monkeypatch, rng):
     samples = (1 + 0.4 * np.sin(2 * np.pi * 9 * times(40)) * (times(40) > 10)) * rng.standard_normal(40 * RATE)
-    whole = pad_cli.spectrum(samples, RATE, range="4-32")
+    whole = pad_cli.spectrum(samples, RATE, range="4-32", hierarchy="4,12,32", start=0.5)
     monkeypatch.setattr("pad_cli.tasks.spectrum.result._STRETCH_NODES", 1)
-    parted = pad_cli.spectrum(samples, RATE, range="4-32")
+    parted = pad_cli.spectrum(samples, RATE, range="4-32", hierarchy="4,12,32", start=0.5)
+    for name in ("time_s", "amplitude_1"):
+        assert parted.hierarchy.table()[name] == pytest.approx(whole.hierarchy.table()[name], abs=0.04)
     assert parted.amplitude == pytest.approx(whole.amplitude, abs=0.01) and (parted.amplitude != whole.amplitude).any()
     assert parted.floor == pytest.approx(whole.floor, rel=0.05)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pad_cli.numerics.running import running_range
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.workspace import spans
+from pad_cli.numerics.workspace import node_blocks
 from pad_cli.sound.power import Power
 
 # In nodes, which are about 4 ms apart. A slow wave that is clipped or coarsely rounded also rests, but not at zero.
@@ -59,7 +59,7 @@ def _leading(samples: np.ndarray, level: float, tolerance: float) -> int:
 def _silent_runs(power: Power, most_variance: float) -> np.ndarray:
     """As (runs, 2), in nodes."""
     changes, previous = [], False
-    for start, stop in spans(power.grid.nodes, 1 << 16):
+    for start, stop in node_blocks(power.grid.nodes):
         coverage, _, variance = power.moments.read(start, stop).T
         silent = np.concatenate([[previous], (variance <= most_variance) & (coverage > 0)])
         changes.append(start + (silent[1:] != silent[:-1]).nonzero()[0])

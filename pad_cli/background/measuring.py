@@ -25,8 +25,8 @@ _LEAST_FRAMES = 8
 _PART_FRAMES = 2048
 # Two parts fade into each other over so many frames each way.
 _FADE_FRAMES = 32
-# A stretch of noise alone is measured in at most so many excerpts, of so many frames.
-_EXCERPTS, _EXCERPT_FRAMES = 16, 64
+# A stretch of noise alone is measured in excerpts of so many frames.
+_EXCERPT_FRAMES = 64
 
 # Tones are told in frames this many times as long, which part the partials of a drone.
 _FINE = 4
@@ -68,7 +68,7 @@ def white_noise(rms: float, signal: Signal) -> Noise:
 def measured_noise(source: Signal, unit: float, signal: Signal) -> Noise:
     """The mean spectrum of `source`, hum and all, as the noise of `signal`. `unit` is about the source's RMS."""
     size = frame_size(source)
-    excerpts = spread(source.frames // size, _EXCERPT_FRAMES, _EXCERPTS)
+    excerpts = spread(source.frames // size, _EXCERPT_FRAMES)
     power = np.concatenate([_frame_powers(_samples(source, span, size, unit), size) for span in excerpts])
     if not len(power := power[np.isfinite(power[:, 0])]):
         raise InputError("noise-from holds only digital silence or gaps; give a stretch that has the noise in it")

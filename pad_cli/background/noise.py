@@ -10,9 +10,8 @@ import numpy as np
 
 from pad_cli.background.tracking import Bands, bands_of
 from pad_cli.numerics.spectrogram import expected_periodogram
-from pad_cli.numerics.workspace import Spool, Workspace, spans
+from pad_cli.numerics.workspace import Spool, Workspace, node_blocks, sample_blocks
 
-_BLOCK_FRAMES = 1 << 12
 # Relative to its mean, a noise is never taken to be fainter than this, so that a power can be divided by it.
 _FAINTEST = 1e-12
 # More than this comes from a sound with no pauses, and not from its noise.
@@ -33,7 +32,7 @@ class Swell(NamedTuple):
         return np.interp(frames, np.arange(first, last), self.powers.read(first, last))
 
     def range_db(self) -> list[float]:
-        blocks = (self.powers.read(*span) for span in spans(len(self.powers), _BLOCK_FRAMES))
+        blocks = (self.powers.read(*span) for span in node_blocks(len(self.powers)))
         ends = np.array([[block.min(), block.max()] for block in blocks])
         return [10 * math.log10(end) for end in (ends.min(), ends.max())]
 
@@ -152,7 +151,7 @@ class Noise:
         def powers(part: Part, levels: np.ndarray) -> np.ndarray:
             return np.einsum("tb,lb->tl", levels, np.einsum("lf,bf->lb", scaled * part.spectrum, self.bands.spread))
 
-        for span in spans(self.frames, _BLOCK_FRAMES):
+        for span in sample_blocks(self.frames, len(self.bands.widths) + len(spools)):
             for spool, column in zip(spools, self._summed(*span, len(spools), powers).T, strict=True):
                 spool.append(column.clip(_FAINTEST))
 

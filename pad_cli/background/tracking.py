@@ -112,7 +112,7 @@ class Bands:
     def likelihoods(self, decibels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """a and b, for power so far over the noise."""
         r, k = (decibels * _NEPERS).clip(-30, 8), self.shapes
-        alone = np.exp((k * (r - np.exp(r)) + (k * np.log(k) - special.gammaln(k))).clip(-60))
+        alone = np.exp((k * (r - np.exp(r)) + (k * np.log(k) - special.gammaln(k))).clip(-30))
         return alone, _SOUND * (special.expit(1.7 * np.sqrt(k) * r) + _HOLE)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
@@ -166,7 +166,7 @@ def track(power: np.ndarray, cuts: np.ndarray) -> Tracked:
         alone, other = bands.likelihoods(observed - decibels)
         weights = alone / (alone + other)
         around = running_mean(running_mean(weights, _AROUND_FRAMES, axis=0), _AROUND_BANDS)
-        weights *= around**_AGREEMENT
+        weights *= around.clip(1e-3) ** _AGREEMENT  # Less would make denormal numbers, which are slow.
         # The last spectrum counts as one frame, for a band that is never noise alone.
         levels, counts = np.exp(decibels * _NEPERS), np.repeat(weights.sum(axis=0) + 1, bands.widths)
         fitted = (_weighted_sums(power, weights / levels, bands) + spectrum) / counts

@@ -2,20 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from pad_cli.inference.lanes import Split
+from pad_cli.inference.lanes import Lane, Split
 from pad_cli.inference.report import Report
 from pad_cli.inference.windows import MEMORY_TIMESCALES, Window, fit_windows
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.running import TRIANGLE_HALF_GAIN
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.spectrogram import fast_size
-from pad_cli.numerics.workspace import Workspace, spans
-from pad_cli.sound.power import Power, floor_under, grid_for
+from pad_cli.numerics.workspace import Workspace, node_blocks
+from pad_cli.sound.power import Nodes, Power, floor_under, grid_for
 
 # So many that pooling before the filter takes only 0.1% off its gain at the cut-off.
 _SLP_NODES_PER_TIMESCALE = 48
@@ -25,6 +25,24 @@ _HILBERT_NODES_PER_ROW = 8
 _HILBERT_BRIDGE_ROWS = 5
 # Relative to the recording's RMS. It only keeps the carrier finite in digital silence.
 HILBERT_FLOOR = 1e-8
+
+
+def filtered_envelopes(
+    power: Power,
+    timescale_s: float,
+    filtered: Callable[[Nodes, Window], np.ndarray],
+    work: Workspace,
+    exponent: float = 2.0,
+) -> Envelopes:
+    """`power` is an amplitude raised to `exponent`. `filtered` gets each window of it with its gaps bridged."""
+    grid, per_timescale = power.grid, timescale_s / power.grid.step_s
+
+    def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
+        values = filtered(power.bridged(window.start, window.stop, per_timescale), window)
+        return {"centre": np.log(values[None, window.core]) / exponent}, Report()
+
+    curves, _ = fit_windows(grid, math.ceil(MEMORY_TIMESCALES * per_timescale), solve, work, "fitting")
+    return Envelopes(grid, curves, power.scale, (timescale_s,))
 
 
 class Baseline(ABC):
@@ -47,17 +65,10 @@ class RunningRms(Baseline):
         return grid_for(signal, TRIANGLE_HALF_GAIN * timescale_s, 1)
 
     def fit(self, split: Split, timescale_s: float, work: Workspace) -> list[Envelopes]:
-        def envelopes(power: Power) -> Envelopes:
-            def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
-                squared = power.bridged(window.start, window.stop, per_timescale).power
-                floored = np.maximum(squared, floor_under(squared, per_timescale))
-                return {"centre": np.log(floored[None, window.core]) / 2}, Report()
+        def floored(nodes: Nodes, _: Window) -> np.ndarray:
+            return np.maximum(nodes.power, floor_under(nodes.power, timescale_s / split.lanes[0].grid.step_s))
 
-            per_timescale = timescale_s / power.grid.step_s
-            curves, _ = fit_windows(power.grid, math.ceil(MEMORY_TIMESCALES * per_timescale), solve, work)
-            return Envelopes(power.grid, curves, power.scale, (timescale_s,))
-
-        return [envelopes(lane.power) for lane in split.lanes]
+        return [filtered_envelopes(lane.power, timescale_s, floored, work) for lane in split.lanes]
 
 
 class SquareAndLowPass(Baseline):
@@ -83,7 +94,7 @@ class LowPassedHilbert(SquareAndLowPass):
                 replace(magnitude, scale=math.sqrt(lane.scale)), timescale_s, _HILBERT_ORDER, 1.0, work
             )
             sound = envelope = 0.0
-            for span in spans(lane.grid.nodes, 1 << 16):
+            for span in node_blocks(lane.grid.nodes):
                 coverage, power = lane.power.read(*span)
                 sound, envelope = sound + coverage @ power, envelope + coverage @ np.exp(2 * smooth.logs(*span)[0])
             found.append(replace(smooth, scale=lane.scale * (math.sqrt(sound / envelope) or 1.0)))
@@ -91,16 +102,13 @@ class LowPassedHilbert(SquareAndLowPass):
 
 
 def _low_passed(power: Power, timescale_s: float, order: int, exponent: float, work: Workspace) -> Envelopes:
-    """`power` is an amplitude raised to `exponent`.
-
-    The response is applied by FFT. That equals sosfiltfilt, whose import would take longer than most files do.
-    """
+    """The response is applied by FFT. That equals sosfiltfilt, whose import would take longer than most files do."""
     grid, per_timescale = power.grid, timescale_s / power.grid.step_s
     warped_cutoff = math.tan(math.pi * min(1 / per_timescale, 0.4999))
     margin = math.ceil(MEMORY_TIMESCALES * per_timescale)
 
-    def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
-        weight, squared = power.bridged(window.start, window.stop, per_timescale)
+    def low_passed(nodes: Nodes, _: Window) -> np.ndarray:
+        weight, squared = nodes
         if grid.duration_s < timescale_s:
             smooth = np.full_like(squared, np.average(squared, weights=weight))
         else:
@@ -110,12 +118,9 @@ def _low_passed(power: Power, timescale_s: float, order: int, exponent: float, w
             gain = 1 / (1 + (np.tan(np.pi * np.fft.rfftfreq(size)) / warped_cutoff) ** (2 * order))
             smooth = np.divide(*np.fft.irfft(gain * spectra, size)[:, margin : margin + len(squared)])
         # Filtered power goes negative beside an onset. It gets the same floor as the other methods' data.
-        return {
-            "centre": np.log(np.maximum(smooth, floor_under(squared, per_timescale, exponent))[None, window.core])
-            / exponent
-        }, Report()
+        return np.maximum(smooth, floor_under(squared, per_timescale, exponent))
 
-    return Envelopes(grid, fit_windows(grid, margin, solve, work, "fitting")[0], power.scale, (timescale_s,))
+    return filtered_envelopes(power, timescale_s, low_passed, work, exponent)
 
 
 @dataclass(frozen=True)
@@ -130,20 +135,14 @@ class Hilbert(Baseline):
         return grid_for(signal, timescale_s)
 
     def fit(self, split: Split, timescale_s: float, work: Workspace) -> list[Envelopes]:
-        grid, reach = grid_for(split.lanes[0].signal, 1 / self.rate, _HILBERT_NODES_PER_ROW), _HILBERT_BRIDGE_ROWS
-        per_reach = reach / (self.rate * grid.step_s)
+        grid = grid_for(split.lanes[0].signal, 1 / self.rate, _HILBERT_NODES_PER_ROW)
 
-        def solve(power: Power, window: Window) -> tuple[dict[str, np.ndarray], Report]:
-            mean = power.bridged(window.start, window.stop, per_reach).power[None, window.core]
-            return {"centre": np.log(np.maximum(mean, HILBERT_FLOOR**self.exponent)) / self.exponent}, Report()
+        def floored(nodes: Nodes, _: Window) -> np.ndarray:
+            return np.maximum(nodes.power, HILBERT_FLOOR**self.exponent)
 
-        def envelopes(power: Power, scale: float) -> Envelopes:
-            scaled, margin = (
-                replace(power, scale=scale ** (self.exponent / 2)),
-                math.ceil(MEMORY_TIMESCALES * per_reach),
-            )
-            return Envelopes(grid, fit_windows(grid, margin, partial(solve, scaled), work, "fitting")[0], scale)
+        def envelopes(magnitude: Power, lane: Lane) -> Envelopes:
+            scaled = replace(magnitude, scale=lane.scale ** (self.exponent / 2))
+            found = filtered_envelopes(scaled, _HILBERT_BRIDGE_ROWS / self.rate, floored, work, self.exponent)
+            return replace(found, scale=lane.scale, timescales_s=())
 
-        return list(
-            map(envelopes, split.magnitudes(grid, self.exponent), (lane.scale for lane in split.lanes), strict=True)
-        )
+        return list(map(envelopes, split.magnitudes(grid, self.exponent), split.lanes, strict=True))

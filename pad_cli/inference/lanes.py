@@ -12,11 +12,11 @@ from pad_cli.background.noise import Noise, Passed, Swell
 from pad_cli.background.separation import Sound
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.spectrogram import fast_size
-from pad_cli.numerics.workspace import Spool, Workspace, spans
+from pad_cli.numerics.workspace import Spool, Workspace, sample_blocks
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.edges import Edges
 from pad_cli.sound.filtering import analytic_frames, band_signals, quadrature
-from pad_cli.sound.power import BLOCK_SAMPLES, Nodes, Power, pool_bands, pool_signal
+from pad_cli.sound.power import Nodes, Power, pool_bands, pool_signal
 
 _PHASE_OVERSAMPLING = 3
 
@@ -141,7 +141,8 @@ class Broadband:
 
     def keep_waves(self, analytic: bool) -> None:
         if analytic:
-            self._quadrature = _stored(self._quadrature, self._signal, self._work).read
+            blocks = sample_blocks(self._signal.frames)
+            self._quadrature = Spool.of(lambda span: self._quadrature(*span), blocks, self._work, "filtering").read
 
     def phases(self, start: int, stop: int) -> list[Piece]:
         return [Piece(analytic_frames(self._signal.fetch(start, stop)[None])[0], self._signal.rate)]
@@ -177,8 +178,8 @@ class Banded:
         return band_signals(self._signal, self._bank, start, stop, analytic)
 
     def keep_waves(self, analytic: bool) -> None:
-        size = max(2 * self._bank.margin, 4 * BLOCK_SAMPLES // self._bank.count)
-        self._kept[analytic] = _stored(lambda a, b: self.waves(a, b, analytic).T, self._signal, self._work, size)
+        blocks = sample_blocks(self._signal.frames, self._bank.count, 2 * self._bank.margin)
+        self._kept[analytic] = Spool.of(lambda span: self.waves(*span, analytic).T, blocks, self._work, "filtering")
 
     def phases(self, start: int, stop: int) -> list[Piece]:
         """Each band is made at a low rate, which leaves room for its phase to be wider than it is itself."""
@@ -191,15 +192,6 @@ class Banded:
 
     def magnitudes(self, grid: Grid, exponent: float) -> list[Power]:
         return pool_bands(self._signal, self._bank, grid, self._work, exponent)
-
-
-def _stored(
-    read: Callable[[int, int], np.ndarray], signal: Signal, work: Workspace, size: int = BLOCK_SAMPLES
-) -> Spool:
-    spool = Spool(work)
-    for block in work.map(lambda span: read(*span), spans(signal.frames, size), "filtering"):
-        spool.append(block)
-    return spool
 
 
 def band_of(signal: Signal, bank: Filterbank, band: int) -> Signal:

@@ -18,7 +18,7 @@ from pad_cli.model.levels import Level, Smoothness, smoothness_posterior
 from pad_cli.model.model import Model
 from pad_cli.model.posterior import Posterior, pull_back
 from pad_cli.numerics.signals import Grid, Signal
-from pad_cli.numerics.workspace import spans
+from pad_cli.numerics.workspace import node_blocks
 from pad_cli.sound.power import grid_for
 
 # In one time-scale: four independent samples' worth. With less, as for a lone click, the envelope's posterior has so
@@ -134,7 +134,7 @@ def _integrate_smoothness(lane: Lane, fit: LevelFit, model: Model, solver: Solve
     latest, previous = fit, np.inf
     for _ in range(_SMOOTHNESS_ROUNDS):
         squares = products = 0.0
-        for start, stop in spans(lane.grid.nodes - 1, 1 << 16):
+        for start, stop in node_blocks(lane.grid.nodes - 1):
             (z,) = model.link.inverse(latest.envelopes.logs(start, stop + 1))
             squares, products = squares + (z[:-1] ** 2).sum(), products + (z[:-1] * z[1:]).sum()
         level, found = smoothness_posterior(fit.level, lane.grid.step_s, model.smoothness_sd or 0.0, squares, products)

@@ -14,13 +14,12 @@ from typing import Any
 import numpy as np
 
 from pad_cli.errors import OutputError
-from pad_cli.numerics.workspace import Spool, spans
+from pad_cli.numerics.workspace import Spool, sample_blocks
 
 # Times need microseconds after ten hours. Values need relative precision, however quiet the file.
 _TIME_FORMAT, _VALUE_FORMAT = "%.12g", "%.7g"
 # MATLAB's version 5 format is written from memory, and holds no more than 2 GiB in a variable.
 _LARGEST_MAT_BYTES = 1 << 30
-_BLOCK_VALUES = 1 << 17
 _MAT_HEADER = b"MATLAB 5.0 MAT-file, written by pad".ljust(116)
 
 
@@ -64,7 +63,7 @@ def write_npz(path: Path, columns: Mapping[str, Spool], constants: Mapping[str, 
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 header = {"descr": empty.dtype.str, "fortran_order": False, "shape": (len(spool), *empty.shape[1:])}
                 np.lib.format.write_array_header_1_0(member, header)
-                for span in spans(len(spool), max(_BLOCK_VALUES // math.prod(empty.shape[1:]), 1)):
+                for span in sample_blocks(len(spool), math.prod(empty.shape[1:])):
                     member.write(spool.read(*span).tobytes())
         for name, value in constants.items():
             with archive.open(f"{name}.npy", "w") as member:

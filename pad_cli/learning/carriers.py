@@ -78,7 +78,7 @@ def _disagreement(white: Envelopes, coloured: Envelopes, timescale_s: float) -> 
 
     It is weighted by amplitude, for by power a few loud moments would decide it.
     """
-    excerpts = [np.arange(*span) for span in spread(white.grid.nodes, 4096, 16)]
+    excerpts = [np.arange(*span) for span in spread(white.grid.nodes, 4096)]
     powers = np.array([np.hstack([fit.values_at(nodes)[0] for nodes in excerpts]) for fit in (white, coloured)]) ** 2
     half_width_s = TRIANGLE_HALF_GAIN * math.sqrt(timescale_s**2 - min(white.timescales_s[0], timescale_s) ** 2)
     one, other = np.sqrt(running_mean(powers, round(half_width_s / white.grid.step_s)))

@@ -10,14 +10,13 @@ from pad_cli.inference.single import fit_level, grid_of
 from pad_cli.model.envelopes import Envelopes, steps_at
 from pad_cli.model.levels import Level
 from pad_cli.model.model import Model
-from pad_cli.numerics.workspace import Workspace, spans
+from pad_cli.numerics.workspace import Workspace, node_blocks
 from pad_cli.sound.edges import LEAST_JUMP, candidate_edges
 
 # In standard deviations, round by round. A false edge makes its neighbours uncertain, so the first round is lenient.
 _LEAST_SCORES = (3.0, 6.0, 6.0)
 # A band's filter rings before an edge, with up to this share of the power around it.
 _BAND_BLUR = 0.05
-_BLOCK_NODES = 1 << 16
 
 
 def with_edges(lane: Lane, level: Level, model: Model, work: Workspace) -> Lane:
@@ -40,7 +39,7 @@ def _jumps(lane: Lane, envelopes: Envelopes) -> tuple[np.ndarray, np.ndarray]:
     """Each one's size and standard deviation. The noise counts in, for what lies far below it is never known."""
     assert lane.edges
     sizes, sds = [], []
-    for first, last in spans(lane.grid.nodes, _BLOCK_NODES):
+    for first, last in node_blocks(lane.grid.nodes):
         start, stop = first - 1, last + 2
         nodes = lane.edges.nodes[slice(*np.searchsorted(lane.edges.nodes, [first, last]))] - start
         power, (sd,) = np.exp(2 * envelopes.logs(start, stop)[0]), envelopes.logs(start, stop, "sd")

@@ -20,7 +20,6 @@ from pad_cli.model.levels import Basis, Choice, Level, Timescale
 from pad_cli.model.links import Link
 from pad_cli.model.posterior import Posterior
 from pad_cli.numerics.signals import spread
-from pad_cli.numerics.whittle import Sums, whittle_sums
 from pad_cli.numerics.workspace import Span, Workspace
 from pad_cli.sound.power import grid_for
 
@@ -144,12 +143,15 @@ def _fit(
     """
     knees, total = np.sqrt(_CONTRASTS ** (1 / order) - 1), spectrum.counts.sum()
 
-    def log_likelihood(sums: Sums) -> np.ndarray:
-        return -total * np.log(sums.ratios / total) - sums.logs
+    def log_likelihood(shapes: np.ndarray) -> np.ndarray:
+        return -total * np.log((spectrum.density / shapes) @ spectrum.counts / total) - np.log(shapes) @ spectrum.counts
 
-    evidence = log_likelihood(whittle_sums(*spectrum, order, candidates_s, knees, floors))
-    unmodulated = (spectrum.counts * part for part in (spectrum.density / floors, np.log(floors)))
-    evidence -= log_likelihood(Sums(*(part.sum(axis=1) for part in unmodulated))).max()
+    def shapes_at(timescale_s: float) -> np.ndarray:
+        """As (knees, floors, bins)."""
+        knee = knees[:, None, None]
+        return floors + ((1 + knee**2) / (1 + (knee * timescale_s * spectrum.hertz) ** 2)) ** order
+
+    evidence = np.array([log_likelihood(shapes_at(own_s)) for own_s in candidates_s]) - log_likelihood(floors).max()
     best = np.unravel_index((evidence.T - leaning).T.argmax(), evidence.shape)
     timescale_s = float(candidates_s[best[0]])
     length_scale_s = math.sqrt(2 * order - 1) * float(knees[best[1]]) * timescale_s / (2 * math.pi)

@@ -1,4 +1,4 @@
-"""exp and log as series. Unlike the library's, a compiled loop can take these several numbers at a time."""
+"""exp as a series. Unlike the library's, a compiled loop can take it several numbers at a time."""
 
 import math
 
@@ -12,7 +12,6 @@ _LARGEST_EXPONENT, _LEAST_EXPONENT = 300.0, -700.0
 _FRACTION_BITS, _EXPONENT_BIAS = 52, 1023
 # From the highest power down, which is the last that rounding does not hide.
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_LOG_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
 @inline
@@ -29,17 +28,6 @@ def bounded_exp(x: float) -> float:
     for coefficient in _EXP_SERIES:
         series = coefficient + series * rest
     return series * _power_of_two(np.int64(twos))
-
-
-@inline
-def positive_log(x: float) -> float:
-    """As n log 2 + log m, with m within √2 of 1, and log m = 2 artanh((m − 1) / (m + 1)). For a normal number."""
-    twos = (np.float64(x * math.sqrt(2)).view(np.int64) >> _FRACTION_BITS) - _EXPONENT_BIAS
-    near_one = x * _power_of_two(-twos)
-    ratio, series = (near_one - 1) / (near_one + 1), 0.0
-    for coefficient in _LOG_SERIES:
-        series = coefficient + series * (ratio * ratio)
-    return twos * math.log(2) + ratio * series
 
 
 @compiled

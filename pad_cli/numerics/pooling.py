@@ -1,7 +1,6 @@
 """From samples to nodes, and from nodes to blocks of them."""
 
 import functools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -53,25 +52,30 @@ def _pool(samples: np.ndarray, triangle: np.ndarray, start: int, moments: np.nda
 
 def merge(moments: np.ndarray) -> np.ndarray:
     """From those of `pool`, as (blocks, nodes, 3), each block's own."""
-    merged = np.zeros((len(moments), 3))
-    _merge(moments, merged)
-    return merged
+    coverage, mean, variance = np.moveaxis(moments, 2, 0)
+    total = coverage.sum(axis=1, keepdims=True)
+    shares = coverage / np.maximum(total, 1e-300)
+    # About one node's mean, so that silence keeps a variance of exactly zero.
+    fullest = np.take_along_axis(mean, coverage.argmax(axis=1, keepdims=True), axis=1)
+    centre = fullest + np.einsum("bn,bn->b", shares, mean - fullest)[:, None]
+    spread = np.einsum("bn,bn->b", shares, variance + (mean - centre) ** 2)
+    return np.column_stack([total / coverage.shape[1], centre, spread])
+
+
+def decimate(samples: np.ndarray, taps: np.ndarray, factor: int) -> np.ndarray:
+    """The sums under `taps`, at every `factor`-th place where they fit whole."""
+    sums = np.empty((len(samples) - len(taps)) // factor + 1, taps.dtype)
+    _decimate(np.ascontiguousarray(samples, taps.dtype), taps, factor, sums)
+    return sums
 
 
 @compiled
-def _merge(moments: np.ndarray, merged: np.ndarray) -> None:
-    for block in range(len(moments)):
-        nodes, total, fullest = moments[block], 0.0, 0
-        for node in range(len(nodes)):
-            total += nodes[node, 0]
-            fullest = node if nodes[node, 0] > nodes[fullest, 0] else fullest
-        shift = spread = 0.0  # About one node's mean, so that silence keeps a variance of exactly zero.
-        for node in range(len(nodes)):
-            shift += nodes[node, 0] * (nodes[node, 1] - nodes[fullest, 1])
-        centre = nodes[fullest, 1] + shift / max(total, 1e-300)
-        for node in range(len(nodes)):
-            spread += nodes[node, 0] * (nodes[node, 2] + (nodes[node, 1] - centre) ** 2)
-        merged[block, 0], merged[block, 1], merged[block, 2] = total / len(nodes), centre, spread / max(total, 1e-300)
+def _decimate(samples: np.ndarray, taps: np.ndarray, factor: int, sums: np.ndarray) -> None:
+    for place in range(len(sums)):
+        under, total = samples[place * factor :], np.float32(0)
+        for tap in range(len(taps)):
+            total += taps[tap] * under[tap]
+        sums[place] = total
 
 
 def power_about(moments: np.ndarray, offset: float, scale: float) -> tuple[np.ndarray, np.ndarray]:
@@ -95,33 +99,12 @@ class Blocks(NamedTuple):
     skipped: int
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        sums = np.empty(-(-(self.skipped + len(values)) // self.size))
-        _block_sums(values, self.size, self.skipped, sums)
-        return sums
+        return np.add.reduceat(values, np.arange(-self.skipped, len(values), self.size).clip(0))
 
     def at_nodes(self, values: np.ndarray, nodes: slice) -> np.ndarray:
         """Straight lines between the blocks' centres."""
-        lines = np.empty(nodes.stop - nodes.start)
-        _lines(values, (self.skipped + nodes.start - (self.size - 1) / 2) / self.size, 1 / self.size, lines)
-        return lines
-
-
-@compiled
-def _block_sums(values: np.ndarray, size: int, skipped: int, sums: np.ndarray) -> None:
-    for block in range(len(sums)):
-        own, total = values[max(block * size - skipped, 0) : (block + 1) * size - skipped], 0.0
-        for node in range(len(own)):
-            total += own[node]
-        sums[block] = total
-
-
-@compiled
-def _lines(values: np.ndarray, first: float, step: float, lines: np.ndarray) -> None:
-    last = len(values) - 1
-    for node in range(len(lines)):
-        place = min(max(first + node * step, 0.0), last)
-        left = int(place)
-        lines[node] = values[left] + (place - left) * (values[min(left + 1, last)] - values[left])
+        centres = np.arange(len(values)) * self.size + ((self.size - 1) / 2 - self.skipped)
+        return np.interp(np.arange(nodes.start, nodes.stop, dtype=np.float64), centres, values)
 
 
 @compiled
@@ -131,19 +114,3 @@ def count_beyond(samples: np.ndarray, limit: float) -> int:
     for i in range(len(samples)):
         count += not abs(samples[i]) < limit
     return count
-
-
-def magnitudes(values: np.ndarray, gain: float) -> np.ndarray:
-    """Of complex (rows, columns), times `gain`."""
-    found = np.empty(values.shape)
-    _magnitudes(values, gain, found)
-    return found
-
-
-@compiled
-def _magnitudes(values: np.ndarray, gain: float, found: np.ndarray) -> None:
-    for row in range(len(values)):
-        for i in range(values.shape[1]):
-            found[row, i] = gain * math.sqrt(
-                np.float64(values[row, i].real) ** 2 + np.float64(values[row, i].imag) ** 2
-            )

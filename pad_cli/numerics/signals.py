@@ -8,6 +8,9 @@ import numpy as np
 
 from pad_cli.numerics.workspace import Span
 
+# What holds for a whole recording is measured in so many places, which keeps the time bounded.
+_EXCERPTS = 16
+
 
 @dataclass(frozen=True)
 class Signal:
@@ -100,7 +103,7 @@ class Grid:
         return self.frames / self.rate
 
 
-def spread(total: int, size: int, count: int) -> list[Span]:
+def spread(total: int, size: int, count: int = _EXCERPTS) -> list[Span]:
     """At most `count` spans of `size`, evenly spread over `total`; one span for all of it where that is no more."""
     if total <= size * count:
         return [(0, total)]

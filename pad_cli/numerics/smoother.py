@@ -22,15 +22,7 @@ _ORDINARY, _FIRST, _AFTER_BREAK = range(3)
 
 def inner(one: np.ndarray, other: np.ndarray) -> float:
     """Without BLAS, whose threads would spin on the cores that ours need, and whose sums depend on their number."""
-    return _inner(one.ravel(), other.ravel())
-
-
-@compiled
-def _inner(one: np.ndarray, other: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(one)):
-        total += one[i] * other[i]
-    return total
+    return np.einsum("i,i", one.ravel(), other.ravel())
 
 
 @dataclass(frozen=True)

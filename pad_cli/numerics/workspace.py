@@ -22,6 +22,9 @@ Progress = Callable[[str, float], None]
 
 # A job that has a folder streams, and keeps little in memory. A call from Python holds its whole result anyway.
 _STREAMING_BYTES, _MEMORY_BYTES = 8 << 20, 96 << 20
+# Work that grows with a recording is done a block at a time. So many samples, or so many nodes with all that is worked
+# out for them, are a few megabytes: enough to outweigh the calls, and few enough to stay near the processor.
+BLOCK_SAMPLES, BLOCK_NODES = 1 << 18, 1 << 15
 # Reading and writing are serial, so more threads would add memory and no speed.
 _MOST_THREADS = 4
 
@@ -56,6 +59,22 @@ def _release_memory() -> None:
 def spans(total: int, size: int) -> list[Span]:
     """Consecutive (start, stop) pairs of at most `size` that cover `total`."""
     return [(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def sample_blocks(total: int, width: int = 1, least: int = 1) -> list[Span]:
+    """Of rows that each stand for `width` samples."""
+    return spans(total, max(BLOCK_SAMPLES // width, least))
+
+
+def node_blocks(total: int) -> list[Span]:
+    return spans(total, BLOCK_NODES)
+
+
+def batches(places: np.ndarray, are_samples: bool = False) -> list[slice]:
+    """Of rising node numbers, or sample numbers, those that share a block."""
+    block = places // (BLOCK_SAMPLES if are_samples else BLOCK_NODES)
+    bounds = [*np.flatnonzero(np.diff(block, prepend=-np.inf)).tolist(), len(places)]
+    return list(map(slice, bounds[:-1], bounds[1:], strict=True))
 
 
 def even_spans(total: int, size: int) -> list[Span]:
@@ -169,6 +188,13 @@ class Spool:
     def holding(rows: np.ndarray) -> Spool:
         spool = Spool(Workspace())
         spool.append(rows)
+        return spool
+
+    @staticmethod
+    def of(rows_in: Callable[[Span], np.ndarray], blocks: Sequence[Span], work: Workspace, stage: str = "") -> Spool:
+        spool = Spool(work)
+        for rows in work.map(rows_in, blocks, stage):
+            spool.append(rows)
         return spool
 
     def append(self, rows: np.ndarray) -> None:

@@ -32,11 +32,15 @@ class Widths(NamedTuple):
 
 @dataclass(frozen=True)
 class Filterbank(ABC):
-    """A band's centre lies midway between its edges, on the scale that `spacing` names."""
+    """A band's centre lies midway between its edges, on the scale that `spacing` names.
+
+    Its gains are those of its kind, raised to `exponent`.
+    """
 
     edges_hz: tuple[float, ...]
     spacing: str
     rate: float
+    exponent: float = 1.0
     name: ClassVar[str]
 
     @property
@@ -75,8 +79,11 @@ class Filterbank(ABC):
         """How many samples on each side of a span affect it."""
         return min(math.ceil(self._ringing_s() * self.rate), _LONGEST_MARGIN)
 
+    def response(self, band: int, hertz: np.ndarray) -> np.ndarray:
+        return self._gain(band, hertz).clip(0) ** self.exponent
+
     @abstractmethod
-    def response(self, band: int, hertz: np.ndarray) -> np.ndarray: ...
+    def _gain(self, band: int, hertz: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def _reaches_hz(self) -> np.ndarray: ...
@@ -137,7 +144,7 @@ class Complementary(Filterbank):
         highest = np.array([self.high_hz, ERB.hertz(numbers[-1] + above)])
         return np.vstack([lowest, scale.hertz(places[1:-1, None] + reach[:, None] * [-1, 1]), highest])
 
-    def response(self, band: int, hertz: np.ndarray) -> np.ndarray:
+    def _gain(self, band: int, hertz: np.ndarray) -> np.ndarray:
         place = SCALES[self.spacing].place
         places, (rise, fall) = place(hertz), place(self._slopes_hz[band : band + 2])
         return _rising(places, *rise) - _rising(places, *fall)
@@ -149,13 +156,6 @@ class Complementary(Filterbank):
         return _RINGING_CYCLES / np.diff(self._slopes_hz).min()
 
 
-class PowerComplementary(Complementary):
-    """The bands' powers add up to the sound's, even for a tone between two of them."""
-
-    def response(self, band: int, hertz: np.ndarray) -> np.ndarray:
-        return np.sqrt(super().response(band, hertz).clip(0))
-
-
 class Gammatones(Filterbank):
     """The gain of a fourth-order gammatone, (1 + ((f − centre) / b)²)^−2, with b = 1.019 ERB."""
 
@@ -165,7 +165,7 @@ class Gammatones(Filterbank):
     def _bandwidths_hz(self) -> np.ndarray:
         return _GAMMATONE_ERBS * erb_width_hz(self.centres_hz)
 
-    def response(self, band: int, hertz: np.ndarray) -> np.ndarray:
+    def _gain(self, band: int, hertz: np.ndarray) -> np.ndarray:
         centre_hz, (fades, ends) = self.centres_hz[band], _GAMMATONE_FADE
         distance = np.abs(hertz - centre_hz) / self._bandwidths_hz[band]
         gain = _rising(distance, ends, fades) / (1 + distance**2) ** 2
@@ -182,7 +182,7 @@ class Gammatones(Filterbank):
 FILTERS: dict[str, type[Filterbank]] = {kind.name: kind for kind in (Complementary, Gammatones)}
 
 
-def filterbank(settings: Settings, rate: float) -> Filterbank | None:
+def filterbank(settings: Settings, rate: float, exponent: float = 1.0) -> Filterbank | None:
     if not (settings.bands or settings.band_range):
         return None
     low, high = settings.band_range or DEFAULT_BAND_RANGE_HZ
@@ -196,10 +196,10 @@ def filterbank(settings: Settings, rate: float) -> Filterbank | None:
         )
     high = min(high, rate / 2)
     edges_hz = settings.band_edges or even_edges(settings.spacing, low, high, settings.bands or 1)
-    return _bank(settings.filters, (*edges_hz[:-1], high), settings.spacing, rate)
+    return _bank(settings.filters, (*edges_hz[:-1], high), settings.spacing, rate, exponent)
 
 
 @lru_cache(8)
-def _bank(filters: str, edges_hz: tuple[float, ...], spacing: str, rate: float) -> Filterbank:
+def _bank(filters: str, edges_hz: tuple[float, ...], spacing: str, rate: float, exponent: float) -> Filterbank:
     """The files of a corpus share one, and so what it has worked out."""
-    return FILTERS[filters](edges_hz, spacing, rate)
+    return FILTERS[filters](edges_hz, spacing, rate, exponent)

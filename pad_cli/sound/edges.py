@@ -8,7 +8,7 @@ import numpy as np
 from pad_cli.numerics.changepoints import locate, pool_apart
 from pad_cli.numerics.running import running_highest, running_lowest, running_mean
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.workspace import Span, Workspace, spans
+from pad_cli.numerics.workspace import Span, Workspace, sample_blocks
 from pad_cli.sound.power import MOSTLY_PRESENT, Nodes, Power
 
 # In nepers, which is 3 dB. The smooth fit follows a smaller step to within a few percent.
@@ -21,7 +21,6 @@ _CONTEXT_NODES = 2 * _SIDE_NODES
 # It must also stand out from the ripple that is usual nearby, for the pulses of a voice are small edges of their own.
 _OVER_USUAL, _USUAL_NODES = 6.0, 64
 _MARGIN_NODES = _USUAL_NODES + 3 * _CONTEXT_NODES
-_BLOCK_SAMPLES = 1 << 19
 # Relative to the recording's power, as the floor under the fit is.
 _SILENCE = 1e-16
 
@@ -82,9 +81,7 @@ def candidate_edges(signal: Signal, power: Power, information: float, blur: floa
         found += start * hop
         return Edges(found, (found - 1) // hop, coverage, mean), jump[nodes - start]
 
-    blocks, jumps = zip(
-        *work.map(search, spans(grid.nodes, max(_BLOCK_SAMPLES // hop, 64)), "finding edges"), strict=True
-    )
+    blocks, jumps = zip(*work.map(search, sample_blocks(grid.nodes, hop, _MARGIN_NODES), "finding edges"), strict=True)
     edges, jump = Edges(*map(np.concatenate, zip(*blocks, strict=True))), np.concatenate(jumps)
     order = np.argsort(edges.samples, kind="stable")
     return edges.chosen(order[_apart(edges.nodes[order], jump[order])])

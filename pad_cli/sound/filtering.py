@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
+from pad_cli.numerics.pooling import decimate
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.spectrogram import fast_size, framed
-from pad_cli.numerics.workspace import Span, Spool, Workspace, edge_padded, spans
+from pad_cli.numerics.spectrogram import fast_size
+from pad_cli.numerics.workspace import Span, Spool, Workspace, edge_padded, sample_blocks, spans
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.filling import filled
 
@@ -16,7 +17,6 @@ _BATCH_BANDS = 4
 # A decimated signal is flat, and its aliases are 60 dB down, up to this share of its rate. For that its filter
 # reaches so many of its samples each way, under Kaiser's window.
 _DECIMATED_SHARE, _DECIMATION_REACH, _DECIMATION_BETA = 0.39, 8, 5.7
-_BLOCK_SAMPLES = 1 << 18
 # The Hilbert transform's kernel falls as 1/t. This much context leaves an error of 0.1% at 20 Hz.
 _HILBERT_MARGIN_S, _HILBERT_MARGIN_RANGE = 2.0, (1 << 12, 1 << 18)
 
@@ -56,16 +56,16 @@ def decimated(signal: Signal, top_hz: float, work: Workspace) -> Signal:
     """In single precision, at the lowest whole fraction of its rate that holds what is under `top_hz`."""
     if (factor := int(_DECIMATED_SHARE * signal.rate / top_hz)) < 2:
         return signal
-    reach, stored = _DECIMATION_REACH * factor, Spool(work)
-    taps = np.sinc(np.arange(-reach, reach + 1) / factor) * np.kaiser(2 * reach + 1, _DECIMATION_BETA)
+    reach = _DECIMATION_REACH * factor
+    # Without the last tap, which is zero, their number suits the processor's vectors.
+    taps = np.sinc(np.arange(-reach, reach) / factor) * np.kaiser(2 * reach + 1, _DECIMATION_BETA)[:-1]
     taps = (taps / taps.sum()).astype(np.float32)
 
     def filtered(span: Span) -> np.ndarray:
-        samples = edge_padded(signal.fetch, signal.frames, span[0] * factor - reach, (span[1] - 1) * factor + reach + 1)
-        return np.einsum("nt,t->n", framed(samples.astype(np.float32, copy=False), len(taps), factor), taps)
+        samples = edge_padded(signal.fetch, signal.frames, span[0] * factor - reach, (span[1] - 1) * factor + reach)
+        return decimate(samples, taps, factor)
 
-    for block in work.map(filtered, spans(-(-signal.frames // factor), _BLOCK_SAMPLES // factor + 1), "reading"):
-        stored.append(block)
+    stored = Spool.of(filtered, sample_blocks(-(-signal.frames // factor), factor), work, "reading")
     return Signal(len(stored), signal.rate / factor, stored.read, signal.has_gaps)
 
 

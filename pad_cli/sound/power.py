@@ -8,22 +8,20 @@ import numpy as np
 from scipy import fft
 
 from pad_cli.errors import InputError
-from pad_cli.numerics.pooling import magnitudes, merge, pool, power_about
+from pad_cli.numerics.pooling import merge, pool, power_about
 from pad_cli.numerics.running import running_sum, tent
 from pad_cli.numerics.signals import Grid, Signal, smooth_number, spread
 from pad_cli.numerics.smoother import inner
 from pad_cli.numerics.spectrogram import fast_size, framed
-from pad_cli.numerics.workspace import Span, Spool, Workspace, spans
+from pad_cli.numerics.workspace import BLOCK_NODES, Span, Spool, Workspace, node_blocks, sample_blocks
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.filling import filled
 
 # With 12 nodes to a time-scale, pooling takes 2% off the gain at the cut-off.
 NODES_PER_TIMESCALE = 12
-BLOCK_SAMPLES = 1 << 18
 _LONGEST_HOP = 1 << 15
-_BLOCK_NODES = 1 << 16
 # A survey takes all of a recording up to about nine minutes, and that much of a longer one.
-_STRETCH_NODES, _STRETCHES = 4096, 32
+_STRETCH_NODES = 8192
 # A frame of a filter bank is this many of its margins long, two of which are spent on overlap.
 _FRAME_MARGINS, _LEAST_FRAME_NODES = 8, 128
 
@@ -104,13 +102,13 @@ class Power:
             first, last = (node, min(node + size, self.grid.nodes)) if step > 0 else (max(node + 1 - size, 0), node + 1)
             if len(found := np.flatnonzero(self.read(first, last).coverage[::step] >= MOSTLY_PRESENT)):
                 return node + step * int(found[0])
-            node, size = node + step * size, min(16 * size, _BLOCK_NODES)
+            node, size = node + step * size, min(16 * size, BLOCK_NODES)
         return None
 
     def normalised(self, offset: float) -> Power:
         """About this offset, and scaled by the whole recording's RMS."""
         total = count = 0.0
-        for span in spans(self.grid.nodes, _BLOCK_NODES):
+        for span in node_blocks(self.grid.nodes):
             coverage, power = power_about(self.moments.read(*span), offset, 1.0)
             total, count = total + inner(coverage, power), count + coverage.sum()
         if not count:
@@ -124,7 +122,7 @@ class Power:
         """
         pieces = max(round(self.grid.frames / max(size, 1)), 1)
         size, energies = self.grid.frames // pieces, np.zeros(pieces)
-        for start, stop in spans(self.grid.nodes, _BLOCK_NODES):
+        for start, stop in node_blocks(self.grid.nodes):
             coverage, power = self.read(start, stop)
             places = np.minimum(np.arange(start, stop) * (self.grid.hop * pieces) // self.grid.frames, pieces - 1)
             energies[places[0] : places[-1] + 1] += np.bincount(places - places[0], coverage * power + _LEAST_SCALE)
@@ -141,7 +139,7 @@ class Power:
     def blocks(self, duration_s: float) -> Moments:
         """In blocks of about this duration, over a bounded, well-spread sample."""
         size = min(max(round(duration_s / self.grid.step_s), 1), self.grid.nodes)
-        chosen = spread(self.grid.nodes, size * max(_STRETCH_NODES // size, 1), _STRETCHES)
+        chosen = spread(self.grid.nodes, size * max(_STRETCH_NODES // size, 1))
         rows = np.concatenate([self.moments.read(start, stop - (stop - start) % size) for start, stop in chosen])
         merged = merge(rows.reshape(-1, size, 3))
         return Moments(*merged[merged[:, 0] > 0].T)
@@ -162,16 +160,13 @@ def floor_under(
 
 
 def pool_signal(signal: Signal, grid: Grid, work: Workspace, stage: str = "") -> Power:
-    hop, moments = grid.hop, Spool(work)
-    blocks = spans(grid.nodes, min(BLOCK_SAMPLES // hop, _BLOCK_NODES))
+    hop = grid.hop
 
     def pool_block(span: Span) -> np.ndarray:
         start, stop = max((span[0] - 1) * hop, 0), min(span[1] * hop, signal.frames)
         return pool(signal.fetch(start, stop), hop, span[1] - span[0], span[0] * hop - start)
 
-    for rows in work.map(pool_block, blocks, stage):
-        moments.append(rows)
-    return Power(grid, moments)
+    return Power(grid, Spool.of(pool_block, sample_blocks(grid.nodes, hop + len(Moments._fields)), work, stage))
 
 
 def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, exponent: float = 2.0) -> list[Power]:
@@ -203,7 +198,7 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
             analytic: np.ndarray = np.zeros((len(spectra), frame * count), np.complex64)
             analytic[:, : bins.shape[1]] = bins
             analytic = fft.ifft(analytic, overwrite_x=True)[:, lead * count : (lead + core) * count]
-            amplitude = magnitudes(analytic, math.sqrt(2) * unit * count / hop).reshape(-1, count)[:nodes]
+            amplitude = np.abs(analytic).reshape(-1, count)[:nodes] * np.float64(math.sqrt(2) * unit * count / hop)
             amplitude = amplitude if exponent == 2 else amplitude ** (exponent / 2)
             if len(spoilt):
                 amplitude[spoilt] += holes[:, np.arange(count) * hop // count]
@@ -211,8 +206,9 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
         return pooled
 
     spools = [Spool(work) for _ in range(bank.count)]
-    batch = max(min(2 * BLOCK_SAMPLES // hop, (1 << 18) // bank.count) // core, 1)
-    for pooled in work.map(pool_block, spans(grid.nodes, batch * core - 1), "filtering"):
+    runs = sample_blocks(-(-grid.nodes // (core - 1)), core * max(hop // 2, bank.count))
+    blocks = [(first * (core - 1), min(last * (core - 1), grid.nodes)) for first, last in runs]
+    for pooled in work.map(pool_block, blocks, "filtering"):
         for spool, rows in zip(spools, pooled, strict=True):
             spool.append(rows)
     return [Power(grid, spool) for spool in spools]

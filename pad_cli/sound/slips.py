@@ -7,7 +7,7 @@ import numpy as np
 from pad_cli.numerics.signals import Signal, spread
 from pad_cli.options.units import format_seconds
 
-_EXCERPT_FRAMES, _EXCERPTS = 2048, 16
+_EXCERPT_FRAMES = 2048
 # The mean of unrelated channels is weaker than they are, but only channels in opposite phase take 6 dB more off it.
 _CANCELLED_POWER = 0.25
 # With this share of its samples cut off, the peaks of speech have lost about 6 dB.
@@ -17,7 +17,7 @@ _BELOW_PEAK = 0.9
 
 
 def _sample(signal: Signal) -> np.ndarray:
-    return np.concatenate([signal.fetch(*span) for span in spread(signal.frames, _EXCERPT_FRAMES, _EXCERPTS)])
+    return np.concatenate([signal.fetch(*span) for span in spread(signal.frames, _EXCERPT_FRAMES)])
 
 
 def cancelling(channels: Sequence[Signal]) -> list[str]:

@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pad_cli.errors import InputError
-from pad_cli.numerics.workspace import Span, spans
+from pad_cli.numerics.workspace import Span, sample_blocks
 from pad_cli.sound.banks import Filterbank
-
-_BLOCK_VALUES = 3 << 18
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,8 @@ class Track:
         return self.bank.count if self.bank else 1
 
     def spans(self) -> list[Span]:
-        least = 2 * self.bank.margin if self.bank else 1  # Or most of the filtering would be of margins.
-        return spans(self.frames, max(min(_BLOCK_VALUES // (self.bands * self.channels), 1 << 18), least))
+        least = 4 * self.bank.margin if self.bank else 1  # Or most of the filtering would be of margins.
+        return sample_blocks(self.frames, self.bands * self.channels, least)
 
     def steady(self) -> Track:
         """This track held at its RMS."""

@@ -13,7 +13,7 @@ from pad_cli.errors import InputError
 from pad_cli.io.audio.memory import of_array
 from pad_cli.model.synthesis import Recipe, draw
 from pad_cli.numerics.signals import spread
-from pad_cli.numerics.workspace import Workspace, available_cores, spans
+from pad_cli.numerics.workspace import Workspace, available_cores, sample_blocks
 from pad_cli.options.resolve import for_method
 from pad_cli.options.settings import BASELINES, Settings
 from pad_cli.options.units import NONE
@@ -71,7 +71,7 @@ class Scored:
 
 
 def _energy(values: np.ndarray) -> float:
-    return sum(float(np.square(values[slice(*span)], dtype=np.float64).sum()) for span in spans(len(values), 1 << 16))
+    return sum(float(np.square(values[slice(*span)], dtype=np.float64).sum()) for span in sample_blocks(len(values)))
 
 
 def snr_db(truth: np.ndarray, estimate: np.ndarray) -> float:

@@ -15,13 +15,11 @@ from pad_cli.background.drift import drift_hz_of
 from pad_cli.background.noise import Noise
 from pad_cli.background.separation import Sound, noise_of, separate
 from pad_cli.numerics.spectrogram import analysed, power_of, sine, synthesised
-from pad_cli.numerics.workspace import Span, spans
+from pad_cli.numerics.workspace import Span, sample_blocks
 from pad_cli.tasks.calls import Call
 from pad_cli.tasks.denoise.gains import REACH_FRAMES, gains_for
 from pad_cli.tasks.result import NewSound
 
-# Over all channels.
-BLOCK_SAMPLES = 1 << 18
 # The second pass's share of the output.
 _WIENER_SHARE = 0.4
 # Its gain is P / (P + _WIENER_NOISE · N). The first result's power P is a little too low, and this makes up for that.
@@ -43,7 +41,10 @@ def run(call: Call) -> NewSound:
     record = {"input": recording.described, "channels": described, "warnings": list(dict.fromkeys(warnings))}
 
     size, least_gain = channels[0].noise.size, 10 ** (-(settings.reduction or 0) / 20)
-    blocks = spans(recording.frames, max(BLOCK_SAMPLES // len(channels) // size, 2 * REACH_FRAMES) * size)
+    blocks = [
+        (first * size, min(last * size, recording.frames))
+        for first, last in sample_blocks(-(-recording.frames // size), len(channels) * size, 2 * REACH_FRAMES)
+    ]
     return NewSound(call, work.map(lambda span: _denoised(channels, span, least_gain), blocks, "denoising"), record)
 
 

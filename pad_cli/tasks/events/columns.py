@@ -1,14 +1,14 @@
 """Events as columns, what an envelope says of each, and the rhythm that they make."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.peaks import between_nodes, highest_in
+from pad_cli.numerics.workspace import batches
 
-BLOCK_NODES = 1 << 15
 # Over digital silence.
 _MOST_SNR_DB = 120
 _DB_PER_NEPER = 20 / np.log(10)
@@ -69,12 +69,6 @@ class Rhythm(NamedTuple):
     tempo: Tempo
     bouts: np.ndarray
     pauses_s: np.ndarray
-
-
-def batches(nodes: np.ndarray) -> Iterator[slice]:
-    """Of rising node numbers, those that share a block."""
-    bounds = [*np.flatnonzero(np.diff(nodes // BLOCK_NODES, prepend=-1)).tolist(), len(nodes)]
-    return map(slice, bounds[:-1], bounds[1:], strict=True)
 
 
 def band_envelopes(bands: Sequence[Envelopes], start: int, stop: int) -> np.ndarray:

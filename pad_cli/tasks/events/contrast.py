@@ -14,7 +14,7 @@ from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.running import running_highest, running_mean
 from pad_cli.numerics.signals import Grid, Signal, spread
 from pad_cli.numerics.spectrogram import expected_periodogram, fast_size, framed, hann, periodograms, taper_correlation
-from pad_cli.numerics.workspace import Span, Spool, Workspace, spans
+from pad_cli.numerics.workspace import Span, Spool, Workspace, node_blocks, sample_blocks
 from pad_cli.sound.filtering import transform
 
 NODES_PER_FRAME = 4
@@ -46,7 +46,7 @@ _OVER_DIPS = 5.0
 # A bin of noise seldom passes this many times its mean.
 _CLEAR_RATIO = 10.0
 _OVERSAMPLING = 8
-_EXCERPTS, _EXCERPT_NODES, _BLOCK_SAMPLES = 4, 2048, 1 << 17
+_EXCERPT_NODES = 512
 
 
 class Hearing(NamedTuple):
@@ -114,7 +114,7 @@ class Frames:
         """With the background of each bin lowered to its dips, as far as they are deeper than noise or a buzz has."""
         signal, hop, excerpts = self.hearing.signal, self.size // NODES_PER_FRAME, []
         unedited = replace(self, hearing=self.hearing._replace(signal=signal.without(edits)))
-        for span in spread(max(signal.frames // hop, 1), _EXCERPT_NODES, _EXCERPTS):
+        for span in spread(max(signal.frames // hop, 1), _EXCERPT_NODES):
             power, background, places = unedited.around_nodes(*span)
             excerpts.append((power / background[places])[power[:, 0] >= 0])
         if not len(ratios := np.concatenate(excerpts).clip(max=_CLEAR_RATIO)):
@@ -184,10 +184,9 @@ class Contrast:
     @staticmethod
     def of(frames: Frames, work: Workspace) -> Contrast:
         signal = frames.hearing.signal
-        grid, nodes = Grid(signal.frames, signal.rate, frames.size // NODES_PER_FRAME), Spool(work)
-        blocks = spans(grid.nodes, max(_BLOCK_SAMPLES // grid.hop, 64))
-        for block in work.map(lambda span: np.column_stack(_pooled(frames, span)), blocks, "listening"):
-            nodes.append(block)
+        grid = Grid(signal.frames, signal.rate, frames.size // NODES_PER_FRAME)
+        blocks = sample_blocks(grid.nodes, frames.size // 2, least=16 * _TONE_NODES)
+        nodes = Spool.of(lambda span: np.column_stack(_pooled(frames, span)), blocks, work, "listening")
         return Contrast(frames, grid, nodes, frames.width_hz * grid.step_s)
 
     def read(self, start: int, stop: int) -> Nodes:
@@ -205,11 +204,13 @@ class Contrast:
 
     def envelopes(self, work: Workspace) -> Envelopes:
         """The RMS, less the background."""
-        logs, width = Spool(work), NODES_PER_FRAME
-        for start, stop in spans(self.grid.nodes, _EXCERPT_NODES):
-            power, noise, _, lost = self.read(start - width, stop + width)
+
+        def logs_in(span: Span, width: int = NODES_PER_FRAME) -> np.ndarray:
+            power, noise, _, lost = self.read(span[0] - width, span[1] + width)
             excess = np.maximum(running_mean(power - noise + lost, width), _LEAST_EXCESS * noise)[width:-width]
-            logs.append(np.log(excess, dtype=np.float64)[:, None] / 2)
+            return np.log(excess, dtype=np.float64)[:, None] / 2
+
+        logs = Spool.of(logs_in, node_blocks(self.grid.nodes), work)
         timescale_s = FRAMES_PER_TIMESCALE * self.frames.size / self.grid.rate
         return Envelopes(self.grid, {"centre": logs}, self.frames.unit, (timescale_s,))
 

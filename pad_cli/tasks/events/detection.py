@@ -17,9 +17,9 @@ from pad_cli.io.labels.lines import Label
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.peaks import joined, runs
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.workspace import Workspace, spans
+from pad_cli.numerics.workspace import Workspace, sample_blocks
 from pad_cli.options.settings import Settings
-from pad_cli.sound.banks import PowerComplementary, filterbank
+from pad_cli.sound.banks import filterbank
 from pad_cli.sound.filtering import decimated
 from pad_cli.sound.power import grid_for
 from pad_cli.sound.selection import Recording
@@ -158,9 +158,8 @@ def speech_in(signal: Signal, noise_source: Signal | None, settings: Settings, w
     drift_hz, rate = drift_hz_of(settings, signal.rate), signal.rate
     signal = decimated(signal, _range_hz(settings, rate)[1], work)
     rms = settings.noise * math.sqrt(signal.rate / rate) if isinstance(settings.noise, float) else settings.noise
-    bank = filterbank(settings, signal.rate)
+    bank = filterbank(settings, signal.rate, exponent=0.5)  # So that the bands' powers add up, even for a tone.
     assert bank and isinstance(settings.timescale, float)
-    bank = PowerComplementary(bank.edges_hz, bank.spacing, bank.rate)
     # The bands leave drift out by themselves, unless they reach down to it.
     sound = separate(signal, drift_hz if drift_hz and bank.supports_hz.min() < 2 * drift_hz else None, work)
     split = Banded(sound, bank, grid_for(signal, settings.timescale), work)
@@ -226,6 +225,6 @@ def _notes(
 
 def _gaps_s(signal: Signal) -> np.ndarray:
     """Where samples are missing, as (gaps, 2)."""
-    blocks = spans(signal.frames, 1 << 20) if signal.has_gaps else []
+    blocks = sample_blocks(signal.frames) if signal.has_gaps else []
     found = np.concatenate([np.empty((0, 2)), *(a + runs(np.isnan(signal.fetch(a, b))) for a, b in blocks)])
     return joined(found, found[1:, 0] == found[:-1, 1]) / signal.rate

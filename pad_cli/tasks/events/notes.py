@@ -16,8 +16,8 @@ from pad_cli.numerics.outlines import Shape, outlines
 from pad_cli.numerics.peaks import highest_in, joined, runs
 from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.workspace import Span, Workspace, spans
-from pad_cli.tasks.events.columns import BLOCK_NODES, Spans, batches
+from pad_cli.numerics.workspace import Span, Workspace, batches, node_blocks
+from pad_cli.tasks.events.columns import Spans
 from pad_cli.tasks.events.contrast import PITCH_S, Contrast
 from pad_cli.tasks.events.nearby import Nearby
 
@@ -61,7 +61,6 @@ _DIP_SHARE, _LEAST_DIP_DB = 0.6, 5.0
 _SURE, _SHORTER, _FAINTER_DB, _FAINT_NOTE_DB = 3.0, 6.0, 28.0, 3.0
 # In nodes: how far an end may move to the sample where the level changes, and how far that search looks.
 _EDGE_REACH, _EDGE_CONTEXT, _EDGE_BLUR = 8, 10, 1e-3
-_BLOCK_SAMPLES = 1 << 18
 
 
 class Limits(NamedTuple):
@@ -161,7 +160,7 @@ def _likeness(found: _Candidates, usual: _Usual, by_length: bool) -> np.ndarray:
 
 def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _Candidates:
     shape = shape._replace(dip=min(shape.dip, max(_DIP_SHARE * usual.decibels.whole, _LEAST_DIP_DB)))
-    over = np.concatenate([_sounding(contrast, usual, span) for span in spans(contrast.grid.nodes, BLOCK_NODES)])
+    over = np.concatenate([_sounding(contrast, usual, span) for span in node_blocks(contrast.grid.nodes)])
     over, parts = joined(over, over[1:, 0] - over[:-1, 1] <= gap), [np.empty((0, 5))]
     for batch in batches(over[:, 0]):
         start, stop = over[batch][0, 0], over[batch][-1, 1]
@@ -245,7 +244,7 @@ def _to_the_sample(signal: Signal, found: np.ndarray, hop: int, work: Workspace)
 
     if not len(found):
         return found
-    blocks = np.split(guesses, np.flatnonzero(np.diff(guesses // _BLOCK_SAMPLES)) + 1)
+    blocks = [guesses[batch] for batch in batches(guesses, are_samples=True)]
     placed = np.concatenate(list(work.map(place, blocks, "placing edges")))
     # An end that is near another could be drawn to that one's change.
     between = np.diff(guesses, prepend=-context, append=signal.frames + context)

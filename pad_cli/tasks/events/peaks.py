@@ -7,8 +7,8 @@ from scipy.special import expit
 
 from pad_cli.numerics.peaks import between_nodes, local_maxima, prominences, rivals_of
 from pad_cli.numerics.running import running_highest, running_lowest, running_mean
-from pad_cli.numerics.workspace import Span, Workspace, even_spans
-from pad_cli.tasks.events.columns import BLOCK_NODES, band_envelopes
+from pad_cli.numerics.workspace import BLOCK_NODES, Span, Workspace, even_spans
+from pad_cli.tasks.events.columns import band_envelopes
 from pad_cli.tasks.events.nearby import Nearby
 from pad_cli.tasks.events.speech import COMPRESSION, Speech
 from pad_cli.tasks.events.voicing import voicing_at

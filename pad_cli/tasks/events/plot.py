@@ -8,8 +8,8 @@ import numpy as np
 
 from pad_cli.io.canvas import CARRIER, COLUMNS, LEVELS, SOUND, TRUTH, Outline, page, set_time_axis, time_unit
 from pad_cli.numerics.spectrogram import hann, periodograms
-from pad_cli.numerics.workspace import spans
-from pad_cli.tasks.events.columns import BLOCK_NODES, band_envelopes
+from pad_cli.numerics.workspace import node_blocks
+from pad_cli.tasks.events.columns import band_envelopes
 from pad_cli.tasks.events.detection import ChannelEvents, Detections
 
 _MOST_CHANNELS, _ROW, _RANGE_DB = 4, 1.9, 60
@@ -75,7 +75,7 @@ def _busiest_s(channel: ChannelEvents, found: Detections, row_s: float) -> float
 
 def _outline(channel: ChannelEvents, first: int, last: int) -> Outline:
     outline = Outline(last - first)
-    for start, stop in spans(last - first, BLOCK_NODES):
+    for start, stop in node_blocks(last - first):
         envelope = np.linalg.norm(band_envelopes(channel.bands, first + start, first + stop), axis=0)
         outline.add(start, *outline.reduce(start, 20 * np.log10(envelope)))
     return outline

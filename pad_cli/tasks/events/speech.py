@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pad_cli.inference.baselines import filtered_envelopes
 from pad_cli.inference.lanes import Lane
-from pad_cli.inference.report import Report
-from pad_cli.inference.windows import MEMORY_TIMESCALES, Window, fit_windows
+from pad_cli.inference.windows import Window
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.running import opening, running_mean
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Workspace
-from pad_cli.sound.power import PARTLY_PRESENT
+from pad_cli.sound.power import PARTLY_PRESENT, Nodes
 
 # Power is averaged under a triangle with this share of the time-scale as its half-width. What is left without the noise
 # is at least this share of that noise.
@@ -40,22 +40,15 @@ class Speech(NamedTuple):
     @staticmethod
     def of(signal: Signal, lanes: Sequence[Lane], timescale_s: float, work: Workspace) -> Speech:
         """An envelope is the local power less the noise. A full fit finds no more syllables, in five times the time."""
-        grid = lanes[0].grid
-        per_timescale = timescale_s / grid.step_s
+        width = round(_HALF_WIDTH * timescale_s / lanes[0].grid.step_s)
 
         def envelopes(lane: Lane) -> Envelopes:
-            def solve(window: Window) -> tuple[dict[str, np.ndarray], Report]:
-                power = lane.power.bridged(window.start, window.stop, per_timescale).power
+            def excess(nodes: Nodes, window: Window) -> np.ndarray:
                 noise = lane.noise_power(window.start, window.stop)
-                excess = running_mean(power, round(_HALF_WIDTH * per_timescale)) - noise
-                return {
-                    "centre": np.log(np.maximum(excess, _LEAST_EXCESS * noise + 1e-16))[None, window.core] / 2
-                }, Report()
+                return np.maximum(running_mean(nodes.power, width) - noise, _LEAST_EXCESS * noise + 1e-16)
 
-            curves = fit_windows(grid, round(MEMORY_TIMESCALES * per_timescale), solve, work)[0]
-            return Envelopes(grid, curves, lane.scale, (timescale_s,))
+            return filtered_envelopes(lane.power, timescale_s, excess, work)
 
-        lanes[0].pool(grid)  # All are pooled at once, before the threads ask.
         return Speech(signal, list(map(envelopes, lanes)), lanes)
 
     def nodes_in(self, seconds: float) -> int:

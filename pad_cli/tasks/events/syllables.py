@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.numerics.peaks import highest_in, last_above
-from pad_cli.numerics.workspace import Workspace
-from pad_cli.tasks.events.columns import Spans, band_envelopes, batches
+from pad_cli.numerics.workspace import Workspace, batches
+from pad_cli.tasks.events.columns import Spans, band_envelopes
 from pad_cli.tasks.events.gates import fitted_gates
 from pad_cli.tasks.events.peaks import peaks_of
 from pad_cli.tasks.events.speech import COMPRESSION, Speech

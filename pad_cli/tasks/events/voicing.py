@@ -4,19 +4,18 @@ import numpy as np
 
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.spectrogram import fast_size, framed, hann, periodograms, taper_correlation
-from pad_cli.numerics.workspace import Workspace
+from pad_cli.numerics.workspace import Workspace, batches
 
 # Three periods of a low voice. Above the first formant, harmonics soon drown in noise.
 _FRAME_S, _PITCH_HZ, _HIGHEST_HZ = 0.04, (70, 500), 1200
 # Neighbouring samples are added up to bring the rate down to about this. A vowel has little above it to alias.
 _WORKING_RATE = 4000
-_BLOCK_SAMPLES = 1 << 19
 
 
 def voicing_at(signal: Signal, times_s: np.ndarray, work: Workspace) -> np.ndarray:
     """The highest autocorrelation around each of these rising times, from 0 to 1. NaN where samples are missing."""
-    parts = np.split(times_s, np.flatnonzero(np.diff(times_s * signal.rate // _BLOCK_SAMPLES)) + 1)
-    return np.concatenate(list(work.map(lambda part: _voicing(signal, part) if len(part) else part, parts)))
+    parts = [times_s[batch] for batch in batches(times_s * signal.rate, are_samples=True)]
+    return np.concatenate([np.empty(0), *work.map(lambda part: _voicing(signal, part), parts)])
 
 
 def _voicing(signal: Signal, times_s: np.ndarray) -> np.ndarray:

@@ -8,9 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.spectrogram import fast_size
-from pad_cli.numerics.workspace import Span, spans
+from pad_cli.numerics.workspace import Span, Spool, spans
 
 # Bands cross at half gain at their edges, and each slope is this many octaves wide, or less between near edges.
 _SLOPE_OCTAVES = 0.5
@@ -19,6 +18,10 @@ _PIECE_CYCLES, _MARGIN_CYCLES = 256, 24
 _ROWS_PER_CYCLE = 5
 # Unrelated phases give a Rayleigh-distributed index, whose square passes this many times its mean once in twenty.
 _CHANCE = math.log(20)
+
+
+def rate_for(edges_hz: Sequence[float]) -> float:
+    return _ROWS_PER_CYCLE * edges_hz[-1]
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,16 @@ class Synchrony:
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """The RMS of `lanes` over its mean, within `span` of the samples, split at `edges_hz`. Bands run slowest first."""
+    """An envelope, from `start_s` on at `rate_for` these edges, over its mean and split at them, slowest band first."""
 
-    lanes: Sequence[Envelopes]
-    span: Span
+    envelope: Spool
     edges_hz: Sequence[float]
     ratios: Sequence[tuple[int, int]]
-    start_s: float = 0.0
+    start_s: float
 
     @property
     def rate(self) -> float:
-        return _ROWS_PER_CYCLE * self.edges_hz[-1]
+        return rate_for(self.edges_hz)
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +56,7 @@ class Hierarchy:
     def blocks(self) -> Iterator[np.ndarray]:
         """The table as (rows, `names`). An envelope of 1 + m cos(θ) has the amplitude m and the phase θ, in radians."""
         for piece in self._pieces:
-            times_s = self.start_s + self._first_s + np.arange(*piece) / self.rate
+            times_s = self.start_s + np.arange(*piece) / self.rate
             yield np.column_stack(
                 [times_s, *(part(band) for band in self._bands(piece) for part in (np.abs, np.angle))]
             )
@@ -91,12 +93,8 @@ class Hierarchy:
         return np.sqrt(power / self._rows).tolist(), [Synchrony(f"{n}:{m}", *values) for (n, m), *values in found]
 
     @property
-    def _first_s(self) -> float:
-        return self.span[0] / self.lanes[0].grid.rate
-
-    @property
     def _rows(self) -> int:
-        return max(round((self.span[1] - self.span[0]) / self.lanes[0].grid.rate * self.rate), 1)
+        return len(self.envelope)
 
     @property
     def _pieces(self) -> list[Span]:
@@ -104,11 +102,7 @@ class Hierarchy:
 
     @cached_property
     def _mean(self) -> float:
-        return sum(self._envelope(*piece).sum() for piece in self._pieces) / self._rows
-
-    def _envelope(self, start: int, stop: int) -> np.ndarray:
-        times_s = self._first_s + np.arange(start, stop) / self.rate
-        return np.sqrt(sum(lane.values_at(times_s / lane.grid.step_s)[0] ** 2 for lane in self.lanes))
+        return sum(self.envelope.read(*piece).sum() for piece in self._pieces) / self._rows
 
     def _bands(self, piece: Span) -> np.ndarray:
         """Their analytic signals, as (bands, rows). The envelope is mirrored at its ends."""
@@ -116,7 +110,7 @@ class Hierarchy:
         first, last = max(piece[0] - margin, 0), min(piece[1] + margin, self._rows)
         size, lead = fast_size(piece[1] - piece[0] + 2 * margin), margin - (piece[0] - first)
         spectrum = np.fft.rfft(
-            np.pad(self._envelope(first, last) / self._mean, (lead, size - lead - last + first), "reflect")
+            np.pad(self.envelope.read(first, last) / self._mean, (lead, size - lead - last + first), "reflect")
         )
         octaves, edges = np.log2(np.fft.rfftfreq(size, 1 / self.rate) + 1e-300), np.log2(self.edges_hz)
         slope = min(_SLOPE_OCTAVES, np.diff(edges).min())

@@ -15,8 +15,7 @@ from pad_cli.io.records import Record
 from pad_cli.io.tables import write_blocks, write_columns
 from pad_cli.numerics.signals import smooth_number, spread
 from pad_cli.numerics.spectrogram import framed, power_of
-from pad_cli.numerics.workspace import Span, Workspace, even_spans
-from pad_cli.options.settings import Settings
+from pad_cli.numerics.workspace import Span, Spool, Workspace, even_spans, node_blocks
 from pad_cli.sound.power import NODES_PER_TIMESCALE
 from pad_cli.sound.selection import Recording
 from pad_cli.tasks.calls import Call
@@ -24,12 +23,10 @@ from pad_cli.tasks.envelope.decomposition import Decomposition
 from pad_cli.tasks.envelope.fitted import Fitted
 from pad_cli.tasks.job import Job
 from pad_cli.tasks.result import TabularResult
-from pad_cli.tasks.spectrum import CUTOFF_RATIO
-from pad_cli.tasks.spectrum.hierarchy import Hierarchy
+from pad_cli.tasks.spectrum.hierarchy import Hierarchy, rate_for
 from pad_cli.tasks.spectrum.modulation import (
     PIECE_CYCLES,
     Modulation,
-    Powers,
     SpectrumLane,
     mean_spectrum,
     modulation_from,
@@ -38,6 +35,7 @@ from pad_cli.tasks.spectrum.modulation import (
 )
 from pad_cli.tasks.spectrum.plot import plot_groups, plot_spectrum
 from pad_cli.tasks.storing import Paths
+from pad_cli.tasks.task import Request
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,45 +48,40 @@ _STRETCH_NODES = 12_000_000
 
 
 def run(call: Call) -> Spectrum:
-    recording, options = call.recording, call.job.request.options
-    if "hierarchy" not in options:
-        found, record = modulation_of(recording, call.settings, options["range"], call.work)
-        return Spectrum(call.job, found, None, record)
-    fitted = Fitted.of(recording, call.settings, call.work, intervals=False)
-    lanes = [envelopes for channel in fitted.channels for envelopes in channel.envelopes]
-    starts, stops = zip(*map(_sounding, fitted.channels), strict=True)
-    hierarchy = Hierarchy(lanes, (min(starts), max(stops)), options["hierarchy"], options["ratios"], recording.start_s)
-    hertz = _rates(fitted, options["range"])
-    return Spectrum(call.job, modulation_from(hertz, [_powers(fitted, hertz, call.work)]), hierarchy, fitted.record)
+    return Spectrum(call.job, *measured(call.recording, call.job.request, call.work))
 
 
-def modulation_of(
-    recording: Recording, settings: Settings, range_hz: tuple[float, float], work: Workspace
-) -> tuple[Modulation, Record]:
-    """And the record of its fit. Many bands of a long sound would fill a disk, so it is fitted a stretch at a time."""
-    nodes_hz = len(recording.channels) * (settings.bands or 1) * NODES_PER_TIMESCALE * CUTOFF_RATIO * range_hz[1]
+def measured(recording: Recording, request: Request, work: Workspace) -> tuple[Modulation, Hierarchy | None, Record]:
+    """Many bands of a long sound would fill a disk, so it is fitted a stretch at a time."""
+    settings, range_hz, edges_hz = request.settings, request.options["range"], request.options.get("hierarchy")
+    nodes_hz = len(recording.channels) * (settings.bands or 1) * NODES_PER_TIMESCALE / settings.given_timescales[0]
     longest_s = max(_STRETCH_NODES / nodes_hz, 2 * PIECE_CYCLES / range_hz[0])
     stretches = even_spans(recording.frames, round(longest_s * recording.rate))
-
-    def measured(span: Span) -> tuple[np.ndarray, Powers, Record]:
+    powers, records, envelope, origin_s = [], [], Spool(work), 0.0
+    for start, stop in stretches:
         with contextlib.closing(work.fresh()) as own:
-            part = replace(recording, channels=[channel.excerpt(*span) for channel in recording.channels])
+            part = replace(recording, channels=[channel.excerpt(start, stop) for channel in recording.channels])
             fitted = Fitted.of(part, settings, own, intervals=False)
-            hertz = _rates(fitted, range_hz) if len(stretches) == 1 else rates_in(range_hz, longest_s)
-            return hertz, _powers(fitted, hertz, own), fitted.record
-
-    (hertz, *_), found, records = zip(*map(measured, stretches), strict=True)
+            firsts_s, lasts_s = np.transpose(list(map(_sounding, fitted.channels))) / recording.rate
+            hertz = rates_in(range_hz, max(lasts_s - firsts_s) if len(stretches) == 1 else longest_s)
+            lanes = [_lanes(channel, _SEGMENT_CYCLES / hertz[-1]) for channel in fitted.channels]
+            powers.append(powers_of(lanes, hertz, settings.spectrum_power or 1.0, own))
+            records.append(fitted.record)
+            if edges_hz:
+                origin_s = origin_s if start else firsts_s.min()
+                end_s = lasts_s.max() if stop == recording.frames else part.duration_s
+                _extend(envelope, fitted, rate_for(edges_hz), origin_s - start / recording.rate, end_s)
+    hierarchy = edges_hz and Hierarchy(envelope, edges_hz, request.options["ratios"], recording.start_s + origin_s)
     warnings = list(dict.fromkeys(text for record in records for text in record["warnings"]))
-    return modulation_from(hertz, found), records[0] | {"input": recording.described, "warnings": warnings}
+    return modulation_from(hertz, powers), hierarchy, records[0] | {"input": recording.described, "warnings": warnings}
 
 
-def _rates(fitted: Fitted, range_hz: tuple[float, float]) -> np.ndarray:
-    return rates_in(range_hz, max(stop - start for start, stop in map(_sounding, fitted.channels)) / fitted.grid.rate)
-
-
-def _powers(fitted: Fitted, hertz: np.ndarray, work: Workspace) -> Powers:
-    channels = [_lanes(channel, _SEGMENT_CYCLES / hertz[-1]) for channel in fitted.channels]
-    return powers_of(channels, hertz, fitted.settings.spectrum_power or 1.0, work)
+def _extend(envelope: Spool, fitted: Fitted, rate: float, origin_s: float, end_s: float) -> None:
+    """By the RMS of all lanes, up to `end_s`. Both times count from the start of this fit."""
+    lanes = [lane for channel in fitted.channels for lane in channel.envelopes]
+    for first, last in node_blocks(max(round((end_s - origin_s) * rate), 1) - len(envelope)):
+        times_s = origin_s + (len(envelope) + np.arange(last - first)) / rate
+        envelope.append(np.sqrt(sum(lane.values_at(times_s / lane.grid.step_s)[0] ** 2 for lane in lanes)))
 
 
 def _sounding(channel: Decomposition) -> Span:

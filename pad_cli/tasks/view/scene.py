@@ -23,7 +23,7 @@ from pad_cli.tasks.events import EVENTS
 from pad_cli.tasks.events.detection import find_events
 from pad_cli.tasks.job import Job
 from pad_cli.tasks.spectrum import CUTOFF_RATIO, SPECTRUM, usual_range
-from pad_cli.tasks.spectrum.result import modulation_of
+from pad_cli.tasks.spectrum.result import measured
 from pad_cli.tasks.task import Task
 from pad_cli.tasks.view import USUAL_S
 from pad_cli.tasks.view.commands import Commands
@@ -173,12 +173,13 @@ class _Views:
         share = min(self._rate / (CUTOFF_RATIO * LEAST_SAMPLES) / high_hz, 1)  # A sensor's trace is too slow for it.
         range_hz = (share * low_hz, share * high_hz)
         flags = {} if range_hz == usual_range({}) else {"range": range_hz}
+        if self.is_silent:
+            return None
         with contextlib.suppress(InputError):
-            settings = self._commands.request(SPECTRUM, flags).settings
-            found, record = modulation_of(self._recording, settings, range_hz, Workspace())
+            found, _, record = measured(self._recording, self._commands.request(SPECTRUM, flags), Workspace())
             said = {"command": self._commands.words(SPECTRUM, flags), "warnings": record["warnings"]}
             curves = {name: getattr(found, name).tolist() for name in ("frequency_hz", "amplitude", "floor")}
-            return None if self.is_silent else said | curves | {"peak_hz": found.peak_hz}
+            return said | curves | {"peak_hz": found.peak_hz}
         return None
 
     def marks(self) -> Part:

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pad_cli.background.separation import Sound
-from pad_cli.inference.lanes import band_of
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Spool, Workspace
 from pad_cli.sound import vocoder
+from pad_cli.sound.power import pool_bands
 from pad_cli.sound.selection import Recording
 from pad_cli.sound.tracks import Track
 from pad_cli.tasks.calls import Call
@@ -62,9 +61,9 @@ def _wanted_rms(channel: Decomposition, work: Workspace) -> float:
     """Silence stays silent."""
     sound, bank = channel.sound, channel.plan.bank
     assert bank
-    # Twice, for loud rumble would come through one filter's skirt.
-    inside = Sound.as_it_is(band_of(band_of(sound.signal, bank.as_one, 0), bank.as_one, 0), work)
-    return inside.rms * (sound.edits.spans.tolist() != [[0, channel.signal.frames]])
+    # With the gain squared, for loud rumble would come through the skirt.
+    (inside,) = pool_bands(sound.signal, replace(bank.as_one, exponent=2), channel.envelopes[0].grid, work)
+    return inside.normalised(0.0).scale * (sound.edits.spans.tolist() != [[0, channel.signal.frames]])
 
 
 def _track(channel: Decomposition, bands: Callable[[Decomposition, int, int], Any]) -> Track:
