@@ -165,7 +165,7 @@ def track(power: np.ndarray, cuts: np.ndarray) -> Tracked:
 
         alone, other = bands.likelihoods(observed - decibels)
         weights = alone / (alone + other)
-        around = running_mean(running_mean(weights, _AROUND_FRAMES, axis=0), _AROUND_BANDS)
+        around = running_mean(running_mean(weights.T, _AROUND_BANDS, axis=0).T, _AROUND_FRAMES, axis=0)
         weights *= around.clip(1e-3) ** _AGREEMENT  # Less would make denormal numbers, which are slow.
         # The last spectrum counts as one frame, for a band that is never noise alone.
         levels, counts = np.exp(decibels * _NEPERS), np.repeat(weights.sum(axis=0) + 1, bands.widths)

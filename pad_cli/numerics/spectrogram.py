@@ -81,4 +81,4 @@ def expected_periodogram(spectrum: np.ndarray, taper: np.ndarray) -> np.ndarray:
 
 
 def power_of(spectra: np.ndarray) -> np.ndarray:
-    return spectra.real**2 + spectra.imag**2
+    return np.abs(spectra) ** 2

@@ -115,7 +115,7 @@ class Filterbank(ABC):
         """For each band, the first bin that it passes, and the bins from there, filtered, along the last axis."""
         for band in bands:
             bins, gain = all_gains(self, size)[band]
-            yield bins.start, spectrum[..., bins] * gain
+            yield bins.start, spectrum[..., bins] * gain.astype(spectrum.real.dtype, copy=False)
 
 
 @lru_cache(4)

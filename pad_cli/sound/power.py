@@ -188,7 +188,7 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
         samples = filled(signal, (first - lead) * hop, (first + -(-nodes // core) * core + lead) * hop, reach)
         spectra = fft.rfft(framed(samples, frame * hop, core * hop))
         # Single precision is enough for each band by itself, once it is brought near 1.
-        unit = frame * hop * max(samples.max(), -samples.min(), _LEAST_SCALE)
+        unit = frame * hop * float(max(samples.max(), -samples.min(), _LEAST_SCALE))
         spectra *= 1 / unit
         missing = signal.missing(first * hop, span[1] * hop).reshape(nodes, hop)
         spoilt = np.flatnonzero(missing.any(axis=1))
@@ -198,11 +198,11 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
             analytic: np.ndarray = np.zeros((len(spectra), frame * count), np.complex64)
             analytic[:, : bins.shape[1]] = bins
             analytic = fft.ifft(analytic, overwrite_x=True)[:, lead * count : (lead + core) * count]
-            amplitude = np.abs(analytic).reshape(-1, count)[:nodes] * np.float64(math.sqrt(2) * unit * count / hop)
-            amplitude = amplitude if exponent == 2 else amplitude ** (exponent / 2)
+            amplitude = np.abs(analytic).reshape(-1, count)[:nodes] ** (exponent / 2)
             if len(spoilt):
                 amplitude[spoilt] += holes[:, np.arange(count) * hop // count]
-            pooled.append(pool(amplitude.ravel(), count, nodes - 1, count))
+            gain = (math.sqrt(2) * unit * count / hop) ** (exponent / 2)
+            pooled.append(pool(amplitude.ravel(), count, nodes - 1, count) * [1, gain, gain**2])
         return pooled
 
     spools = [Spool(work) for _ in range(bank.count)]

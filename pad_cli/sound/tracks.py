@@ -27,7 +27,7 @@ class Track:
         return self.bank.count if self.bank else 1
 
     def spans(self) -> list[Span]:
-        least = 4 * self.bank.margin if self.bank else 1  # Or most of the filtering would be of margins.
+        least = 6 * self.bank.margin if self.bank else 1  # Or most of the filtering would be of margins.
         return sample_blocks(self.frames, self.bands * self.channels, least)
 
     def steady(self) -> Track:
