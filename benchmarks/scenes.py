@@ -30,6 +30,11 @@ def rest(seconds):
     return Talk(np.zeros(round(seconds * RATE)))
 
 
+def faded(samples, seconds):
+    times_s = np.arange(len(samples)) / RATE
+    return samples * (np.minimum(times_s, times_s[::-1]) / seconds).clip(max=1)
+
+
 def resonant(source, rng, widths_hz=(60, 200)):
     """Through three formants."""
     for low_hz, high_hz in ((300, 850), (900, 2200), (2300, 3200)):
@@ -44,8 +49,8 @@ def vowel(rng, seconds, pitch_hz, jitter):
     places = (np.cumsum(np.exp(jitter * rng.standard_normal(round(seconds * 500)))) * RATE / pitch_hz).astype(int)
     pulses = np.bincount(places, np.exp(jitter * rng.standard_normal(len(places))), len(times_s))[: len(times_s)]
     tremor = 1 + rng.uniform(0, 0.06) * np.sin(2 * np.pi * rng.uniform(1, 6) * times_s + rng.uniform(0, 7))
-    fades = (np.minimum(times_s, times_s[::-1]) / rng.uniform(0.02, 0.12)).clip(max=1)
-    return Talk(resonant(pulses - pulses.mean(), rng) * tremor * fades, np.array([[0, seconds]]))
+    wave = resonant(pulses - pulses.mean(), rng) * tremor
+    return Talk(faded(wave, rng.uniform(0.02, 0.12)), np.array([[0, seconds]]))
 
 
 def repeated(rng):
@@ -139,5 +144,6 @@ def scenes(talks, rng):
         yield in_a_room(in_turn([rest(0.5), repeated(rng), rest(0.5)]))
         yield in_a_room(band_of_noise(rng))
         yield Talk(noise(rest(4)))
+        yield Talk(faded(noise(rest(rng.uniform(2.5, 6))), rng.uniform(0.02, 0.6)))
         yield in_a_room(taps(rng, 5))
         yield in_a_room(Talk(sum(taps(rng, 5).samples for _ in range(3))))

@@ -169,11 +169,11 @@ def test_the_seams_between_parts_do_not_show(rng, monkeypatch):
 
 
 def test_the_walk_agrees_with_its_transition_matrix(rng):
-    logs, drift, jumps = rng.normal(0, 2, (7, 2, 5)).astype(np.float32), 0.3, rng.uniform(0.01, 0.2, 7)
+    logs, drift, jump = rng.normal(0, 2, (7, 2, 5)).astype(np.float32), 0.3, 0.05
     paths = np.indices([5] * 7).reshape(7, -1).T
     steps = np.abs(np.diff(paths))
-    prior = ((steps == 0) + drift * (steps == 1) + jumps[1:]).prod(axis=1)
-    for walk, means in enumerate(expected_states(logs, drift, jumps).T):
+    prior = ((steps == 0) + drift * (steps == 1) + jump).prod(axis=1)
+    for walk, means in enumerate(expected_states(logs, drift, jump).T):
         weights = prior * np.exp(logs[np.arange(7), walk, paths].sum(axis=1))
         assert means == pytest.approx(weights @ paths / weights.sum(), abs=1e-4)
 

@@ -182,6 +182,8 @@ _STEADY = {
     "buzz": lambda rng: sum(tone(10, 50 * k) / k for k in range(1, 20)) + 0.05 * rng.standard_normal(10 * RATE),
     "rising": lambda rng: rng.standard_normal(40 * RATE) * 10 ** (times(40) / 80),
     "padded": lambda rng: np.pad(rng.standard_normal(10 * RATE), RATE),
+    "dropping out": lambda rng: rng.standard_normal(10 * RATE) * (times(10) % 0.3 > 0.02),
+    "faded": lambda rng: rng.standard_normal(3 * RATE) * (np.minimum(times(3), 3 - times(3)) / 0.25).clip(max=1),
     "silence": lambda rng: np.zeros(RATE),
     "a few samples": lambda rng: rng.standard_normal(50),
 }

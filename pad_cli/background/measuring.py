@@ -8,7 +8,7 @@ import numpy as np
 
 from pad_cli.background.edits import Edits, unpadded
 from pad_cli.background.noise import Noise, Part
-from pad_cli.background.tracking import LASTING_FRAMES, bands_of, track
+from pad_cli.background.tracking import BURST_FRAMES, bands_of, track
 from pad_cli.errors import InputError
 from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal, smooth_number, spread
@@ -131,13 +131,13 @@ def _frame_powers(samples: np.ndarray, size: int) -> np.ndarray:
 def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, work: Workspace) -> _Fit | None:
     """None if all its frames are missing. Telling tones takes time, and not everyone needs it."""
     count = max(signal.frames // size, 1)
-    margin = _FADE_FRAMES + 2 * LASTING_FRAMES  # So that both parts see the whole of a rise at their seam.
+    margin = _FADE_FRAMES + 2 * BURST_FRAMES  # So that both parts see the whole of a burst at their seam.
     start, stop = max(core[0] - margin, 0), min(core[1] + margin, count)
     samples = _samples(signal, (start, stop), size, unit)
     power = _frame_powers(samples, size)
     if not len(heard := np.flatnonzero(power[:, 0] >= 0)):
         return None
-    tracked = track(power[heard] if len(heard) < len(power) else power, np.diff(heard, prepend=heard[0]) > 1)
+    tracked = track(power[heard] if len(heard) < len(power) else power)
     levels = tracked.levels
     if len(heard) < len(power):
         levels = np.exp([np.interp(np.arange(len(power)), heard, band) for band in np.log(levels.T)]).T.astype(
@@ -151,7 +151,7 @@ def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, 
     fade = np.where(core[0] > 0, rising, 1) - np.where(core[1] < count, falling, 0)
     levels = levels[frames - start] * fade.astype(np.float32)[:, None]
     (stored := Spool(work)).append(levels)
-    part = Part(int(frames[0]), tracked.spectrum, toneless, stored, levels.sum(axis=0) / count, tracked.unevenness_db)
+    part = Part(int(frames[0]), tracked.spectrum, toneless, stored, levels.sum(axis=0) / count)
     return _Fit(part, tracked.standing_db, int(tracked.paused.sum()), len(heard))
 
 
@@ -181,12 +181,10 @@ def _has_its_own_background(
     def passes(value: float, ramp: tuple[float, float]) -> float:
         return min(max((value - ramp[0]) / (ramp[1] - ramp[0]), 0), 1)
 
-    silent_share = float(np.diff(edits.spans).sum()) / signal.frames
-    stretches = int(np.count_nonzero(np.diff([0, *edits.spans.ravel(), signal.frames])[::2]))
-    stretch_s = (1 - silent_share) * signal.duration_s / max(stretches, 1)
-    shows_it = passes(standing_db, _STANDING_DB) * passes(paused_share, _PAUSED_SHARE)
+    lengths = np.diff([0, *edits.spans.ravel(), signal.frames])[::2]
+    stretch_s = lengths.sum() / max(np.count_nonzero(lengths), 1) / signal.rate
     return max(
-        shows_it,
+        passes(standing_db, _STANDING_DB) * passes(paused_share, _PAUSED_SHARE),
         passes(stretch_s, _STRETCH_S) * passes(toneless_share, _TONELESS_SHARE),
-        passes(silent_share, _SILENT_SHARE),
+        passes(1 - lengths.sum() / signal.frames, _SILENT_SHARE),
     )

@@ -14,8 +14,6 @@ from pad_cli.numerics.workspace import Spool, Workspace, node_blocks, sample_blo
 
 # Relative to its mean, a noise is never taken to be fainter than this, so that a power can be divided by it.
 _FAINTEST = 1e-12
-# More than this comes from a sound with no pauses, and not from its noise.
-_MOST_UNEVEN_DB = 2.5
 
 
 class Swell(NamedTuple):
@@ -62,7 +60,6 @@ class Part(NamedTuple):
     toneless: np.ndarray
     levels: Spool
     mean_levels: np.ndarray
-    unevenness_db: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -115,13 +112,6 @@ class Noise:
 
     def without_tones(self) -> Noise:
         return replace(self, parts=[part._replace(spectrum=part.spectrum * part.toneless) for part in self.parts])
-
-    def raised(self, sds: float) -> Noise:
-        """By so many times its own unevenness, in decibels."""
-        gains = (np.float32(10 ** (sds * min(part.unevenness_db, _MOST_UNEVEN_DB) / 10)) for part in self.parts)
-        return replace(
-            self, parts=[p._replace(spectrum=p.spectrum * gain) for p, gain in zip(self.parts, gains, strict=True)]
-        )
 
     def leaking(self, taper: np.ndarray) -> Noise:
         """With each peak as wide as it looks under this taper, of its own size."""

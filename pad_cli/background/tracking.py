@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pad_cli.numerics.running import opening, running_mean, running_range
+from pad_cli.numerics.running import opening, running_lowest, running_mean
 from pad_cli.numerics.walks import expected_states, summed_rows
 
 # Band j ends at bin _BAND_GROWTH · j², so that bands are the same at any sample rate: 24 up to 8 kHz.
@@ -40,8 +40,6 @@ _DRIFT = 0.3
 _BAND_DRIFT = 0.1
 # The weight of its jumping, which takes about a tenth of a second of clear evidence.
 _JUMP = 1e-11
-# Across an edit or a gap, any level is about as likely as the last.
-_JUMP_AT_A_CUT = 0.01
 # h is judged once in so many frames, and by the bands to either side too, for it has little evidence to go on.
 _BAND_FRAMES = 4
 # Where a level varied by less than this in the round before, the noise is steady, and its drift is lowered to match.
@@ -58,16 +56,14 @@ _ROUNDS = 2
 _AGREEMENT = 4
 # Half-widths of those surroundings.
 _AROUND_FRAMES, _AROUND_BANDS = 2, 12
-# A rise that is over within twice so many frames, or five seconds, is a sound, even one of the noise's colour.
-LASTING_FRAMES = 80
-# One that is cut off by an end of the recording may have lasted, and is noise if a second of it shows.
-_CUT_OFF_FRAMES = 32
-# A rise is also noise as far as it climbs by no more than this in a frame, as a gust does.
+# A rise that does not last for so many frames each way, or a second, is a sound, even one of the noise's colour.
+_LASTING_FRAMES = 32
+# Unless it climbs by no more than this in a frame, as a gust does.
 _GUST_DB = 1.0
-# The noise's own unevenness is measured in this share of the frames, the quietest.
-_PAUSE_SHARE = 0.25
-# For three frames of a pause, the median band is this near to the noise, and their sum is under so many times its own.
-_PAUSE_DB, _PAUSE_TOTAL = 1.5, 2.0
+# Between true pauses it may last five seconds. They last so many frames each way, which a fade or a drop-out does not.
+BURST_FRAMES, _PAUSE_FRAMES = 80, 8
+# For three frames of a pause, the median band is this near to the noise.
+_PAUSE_DB = 1.5
 # Far below any noise, relative to the mean, yet its logarithm is finite.
 _LEAST_POWER = 1e-14
 # A band stands out only if it also has this share of all the noise's power. Less may be leakage, which flickers.
@@ -133,35 +129,33 @@ class Tracked(NamedTuple):
     """N = spectrum × the `levels` of the bands, which are (frames, bands).
 
     Attributes:
-        unevenness_db: How far the noise itself strays from N, beyond what Gaussian noise does.
         standing_db: The most that anything stands over the noise, where that is given all the rises that it explains.
         paused: Whether each frame lies in a pause.
     """
 
     spectrum: np.ndarray
     levels: np.ndarray
-    unevenness_db: float
     standing_db: float
     paused: np.ndarray
 
 
-def track(power: np.ndarray, cuts: np.ndarray) -> Tracked:
-    """`power` is (frames, bins), in a unit near its mean. `cuts` marks the frames that follow missing ones."""
+def track(power: np.ndarray) -> Tracked:
+    """`power` is (frames, bins), in a unit near its mean."""
     bands, power = bands_of(power.shape[1]), power + np.float32(_LEAST_POWER)
     pooled = bands.means(power)
     loudness = running_mean(running_mean(np.log(pooled), 2, axis=0), 3)
     quiet = loudness <= np.partition(loudness, rank := int(_QUIET_SHARE * len(power)), axis=0)[rank]
     spectrum = _weighted_sums(power, quiet, bands) / np.repeat(quiet.sum(axis=0, dtype=np.float32), bands.widths)
 
-    shared_drift, band_drift, jumps = _DRIFT, _BAND_DRIFT, np.where(cuts, _JUMP_AT_A_CUT, _JUMP)
+    shared_drift, band_drift = _DRIFT, _BAND_DRIFT
     for _ in range(_ROUNDS):
         observed = np.log(bands.means(power / spectrum)) / _NEPERS
-        shared = _shared_level(observed, bands, shared_drift, jumps)
+        shared = _shared_level(observed, bands, shared_drift)
         own = _own_levels(observed - shared, bands, band_drift)
         shared_drift = _DRIFT * min(float(_variance(shared)[0]) / _CALM_DB**2, 1)
         band_drift = _BAND_DRIFT * min(float(np.median(_variance(own))) / _CALM_DB**2, 1)
         free = shared + own
-        decibels = _without_brief_rises(free)
+        decibels = np.minimum(_without_brief_rises(free), _without_bursts(free))
 
         alone, other = bands.likelihoods(observed - decibels)
         weights = alone / (alone + other)
@@ -179,40 +173,37 @@ def track(power: np.ndarray, cuts: np.ndarray) -> Tracked:
     standing = running_mean(
         pooled * bands.widths / (explained + _LEAKAGE * explained.sum(axis=1, keepdims=True)), 2, axis=0
     )
-    totals = power.sum(axis=1) / (levels * bands.sums(fitted)).sum(axis=1)
-    unevenness_db = _unevenness_db(observed - decibels, bands)
-    return Tracked(fitted, levels, unevenness_db, 10 * math.log10(standing.max()), _paused(observed - decibels, totals))
+    paused = running_lowest(np.abs(_middles(observed - decibels)) < _PAUSE_DB, 1) > 0
+    return Tracked(fitted, levels, 10 * math.log10(standing.max()), paused)
 
 
-def _paused(residuals_db: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """`totals` is each frame's whole power over the noise's."""
-    middles = np.sort(residuals_db, axis=1)[:, residuals_db.shape[1] // 2]
-    return running_range((np.abs(middles) < _PAUSE_DB) & (totals < _PAUSE_TOTAL), 1).lowest > 0
+def _middles(decibels: np.ndarray) -> np.ndarray:
+    """The median band's, in each frame."""
+    return np.sort(decibels, axis=1)[:, decibels.shape[1] // 2]
+
+
+def _under_slopes(decibels: np.ndarray, climbs_db: np.ndarray | float) -> np.ndarray:
+    """The highest levels below these that climb by at most so much into each frame, and sink no faster than a gust."""
+
+    def forwards(levels: np.ndarray, steps_db: np.ndarray | float) -> np.ndarray:
+        ramp = np.cumsum(np.broadcast_to(steps_db, levels.shape), axis=0, dtype=np.float32)
+        return np.minimum.accumulate(levels - ramp) + ramp
+
+    return np.minimum(forwards(decibels, climbs_db), forwards(decibels[::-1], _GUST_DB)[::-1])
 
 
 def _without_brief_rises(decibels: np.ndarray) -> np.ndarray:
-    """The levels as far as they last, and over that, what they gain and lose as slowly as a gust."""
-
-    def under_slopes(rises: np.ndarray, steepest_db: np.ndarray) -> np.ndarray:
-        ramp = np.cumsum(steepest_db, axis=0)
-        return np.minimum.accumulate(rises - ramp) + ramp
-
-    unseen = LASTING_FRAMES - _CUT_OFF_FRAMES
-    padded = np.pad(decibels.T, [(0, 0), (unseen, unseen)], constant_values=np.inf)
-    lasting = opening(padded, LASTING_FRAMES)[:, unseen:-unseen].T
-    rises = decibels - lasting
-    # The noise climbs only while the level does, so it never catches up with a sound that began at once.
-    climbing = under_slopes(rises, np.diff(rises, axis=0, prepend=rises[:1]).clip(0, _GUST_DB))
-    sinking = under_slopes(rises[::-1], np.full_like(rises, _GUST_DB))[::-1]
-    return lasting + np.minimum(climbing, sinking)
+    return np.maximum(opening(decibels.T, _LASTING_FRAMES).T, _under_slopes(decibels, _GUST_DB))
 
 
-def _unevenness_db(residuals: np.ndarray, bands: Bands) -> float:
-    """In the median band, how much more the pauses vary than Gaussian noise would, as a standard deviation."""
-    loudness = running_mean(residuals.clip(0).mean(axis=1), 2)
-    pauses = residuals[np.argsort(loudness)[: max(int(_PAUSE_SHARE * len(residuals)), 2)]]
-    gaussian = special.polygamma(1, bands.shapes) / _NEPERS**2
-    return math.sqrt(max(float(np.median(_variance(pauses) - gaussian)), 0))
+def _without_bursts(decibels: np.ndarray) -> np.ndarray:
+    """The noise climbs only while the level does, so it never catches up with a sound that began at once."""
+    held = -opening(-decibels.T, _PAUSE_FRAMES)
+    # A rise that an end of the recording cuts off may have lasted.
+    padded = np.pad(held, [(0, 0), (BURST_FRAMES, BURST_FRAMES)], "edge")
+    lasting = opening(padded, BURST_FRAMES)[:, BURST_FRAMES:-BURST_FRAMES].T
+    rises = held.T - lasting
+    return lasting + _under_slopes(rises, np.diff(rises, axis=0, prepend=rises[:1]).clip(0, _GUST_DB))
 
 
 def _variance(values: np.ndarray) -> np.ndarray:
@@ -231,16 +222,16 @@ def _evidence(observed: np.ndarray, bands: Bands, levels_db: range, frames: int,
     return summed_rows(bands.log_likelihoods, starts, len(levels_db), frames, jointly)
 
 
-def _shared_level(observed: np.ndarray, bands: Bands, drift: float, jumps: np.ndarray) -> np.ndarray:
+def _shared_level(observed: np.ndarray, bands: Bands, drift: float) -> np.ndarray:
     """g, as (frames, 1)."""
-    middles = np.sort(observed, axis=1)[:, observed.shape[1] // 2].clip(-_REACH_DB, _REACH_DB)
+    middles = _middles(observed).clip(-_REACH_DB, _REACH_DB)
     levels_db = range(int(middles.min()) - _SLACK_DB, int(middles.max()) + _SLACK_DB + 1)
-    return levels_db.start + expected_states(_evidence(observed, bands, levels_db, 1, jointly=True), drift, jumps)
+    return levels_db.start + expected_states(_evidence(observed, bands, levels_db, 1, jointly=True), drift, _JUMP)
 
 
 def _own_levels(observed: np.ndarray, bands: Bands, drift: float) -> np.ndarray:
     """h, as (frames, bands)."""
     evidence = _evidence(observed, bands, range(-_BAND_REACH_DB, _BAND_REACH_DB + 1), _BAND_FRAMES, jointly=False)
     evidence = 4 * running_mean(evidence, 2, axis=1)
-    states = expected_states(evidence, _BAND_FRAMES * drift, np.full(len(evidence), _JUMP))
+    states = expected_states(evidence, _BAND_FRAMES * drift, _JUMP)
     return running_mean(np.repeat(states - _BAND_REACH_DB, _BAND_FRAMES, axis=0)[: len(observed)], _BAND_FRAMES, axis=0)

@@ -52,9 +52,9 @@ def taper_correlation(taper: np.ndarray, size: int) -> np.ndarray:
     return fft.irfft(power_of(fft.rfft(taper.astype(np.float64), size)), size)
 
 
-def analysed(samples: np.ndarray, size: int, hop: int | None = None) -> np.ndarray:
+def analysed(samples: np.ndarray, size: int) -> np.ndarray:
     """In single precision, for `synthesised`. White noise of unit variance has a mean power of `size` / 2 in a bin."""
-    return spectra_of(framed(samples.astype(np.float32, copy=False), size, hop), sine(size))
+    return spectra_of(framed(samples.astype(np.float32, copy=False), size), sine(size))
 
 
 def synthesised(spectra: np.ndarray) -> np.ndarray:

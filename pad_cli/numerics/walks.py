@@ -27,19 +27,17 @@ def _sum_rows(table: np.ndarray, starts: np.ndarray, group: int, sums: np.ndarra
                 total[state] += row[state]
 
 
-def expected_states(log_likelihoods: np.ndarray, drift: float, jumps: np.ndarray) -> np.ndarray:
+def expected_states(log_likelihoods: np.ndarray, drift: float, jump: float) -> np.ndarray:
     """The posterior mean state, as (times, walks), from (times, walks, states), by the forward-backward recursions.
 
-    Relative to staying, `drift` is the weight of a step to either side, and `jumps[t]` that of arriving at t from afar.
+    Relative to staying, `drift` is the weight of a step to either side, and `jump` that of arriving from afar.
     These weigh every state at once, so a step in the data cannot trap them as it would a Kalman smoother.
     """
     likelihoods = np.empty_like(log_likelihoods)
     _below_greatest(*(array.reshape(-1, array.shape[2]) for array in (log_likelihoods, likelihoods)))
     np.exp(likelihoods, out=likelihoods)
     means = np.empty(likelihoods.shape[:2], np.float32)
-    _forward_and_backward(
-        likelihoods, np.float32(drift), jumps.astype(np.float32), np.empty_like(likelihoods[:, 0]), means
-    )
+    _forward_and_backward(likelihoods, np.float32(drift), np.float32(jump), np.empty_like(likelihoods[:, 0]), means)
     return means
 
 
@@ -64,7 +62,7 @@ def _step(belief: np.ndarray, total: np.float32, drift: np.float32, jump: np.flo
 
 @compiled
 def _forward_and_backward(
-    likelihoods: np.ndarray, drift: np.float32, jumps: np.ndarray, past: np.ndarray, means: np.ndarray
+    likelihoods: np.ndarray, drift: np.float32, jump: np.float32, past: np.ndarray, means: np.ndarray
 ) -> None:
     times, walks, states = likelihoods.shape
     prior, belief = np.empty(states, np.float32), np.zeros(states + 2, np.float32)
@@ -75,7 +73,7 @@ def _forward_and_backward(
             for state in range(states):
                 belief[state + 1] = filtered[state] = prior[state] * likelihood[state]
                 total += filtered[state]
-            _step(belief, total, drift, jumps[min(time + 1, times - 1)], prior)
+            _step(belief, total, drift, jump, prior)
         prior[:] = 1
         for time in range(times - 1, -1, -1):
             likelihood, filtered = likelihoods[time, walk], past[time]
@@ -86,4 +84,4 @@ def _forward_and_backward(
                 belief[state + 1] = prior[state] * likelihood[state]
                 total += belief[state + 1]
             means[time, walk] = moment / weight
-            _step(belief, total, drift, jumps[time], prior)
+            _step(belief, total, drift, jump, prior)

@@ -194,7 +194,9 @@ def _evidence(axes: Any, records: list[dict[str, Any]]) -> None:
             axes.axvline(1000 * chosen_s, color=colour, linestyle=":")
     between_edges = " between edges" * any(np.any(record.get("edges")) for record in records)
     axes.set(xscale="log", xlabel=f"Time-scale{between_edges} (ms); dotted, the one chosen", ylabel="Below the best")
-    axes.legend(measures.values(), [_MEASURES[measure] for measure in measures], loc="lower center")
+    axes.legend(
+        measures.values(), [_MEASURES[measure] for measure in measures], loc="lower center", frameon=True, framealpha=1
+    )
     axes.set_ylim(max(axes.get_ylim()[0], -40), 2)
     axes.xaxis.get_major_locator().set_params(subs=(1, 3))
     axes.xaxis.set_major_formatter("{x:g}")

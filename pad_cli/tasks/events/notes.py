@@ -27,8 +27,8 @@ _ROUNDS = 3
 _FIRST_LENGTH, _FIRST_DB = 60, 15.0
 # The usual note is a mean under a triangle of this half-width.
 _NEARBY_S = 8.0
-# The level is smoothed over length · (_SMOOTH + _FAINT_SMOOTH · exp(−decibels / _FAINT_DB)) nodes, or the least.
-_SMOOTH, _FAINT_SMOOTH, _FAINT_DB, _LEAST_WIDTH = 0.03, 0.4, 5.0, 2
+# The level is smoothed over this share of the usual note, and at least so many nodes.
+_SMOOTH_SHARE, _LEAST_WIDTH = 0.03, 2
 # A dip or a gap shorter than this share of the usual note is part of one, as between the pulses of a croak.
 _GAP_SHARE = 0.1
 # A dip is filled by no more than this, so that a silent one still parts two notes.
@@ -37,8 +37,8 @@ _MOST_FILLED_DB = 15.0
 _LENGTHS = (20, 1000)
 # The chain's states part where a whole note would stand so many standard deviations over the background,
 _FAINTEST_SDS = 5.0
-# or at this share of the usual note's height past so many decibels, or this far under it, whichever is highest.
-_HEIGHT_SHARE, _HEIGHT_FROM_DB, _RANGE_DB = 0.18, 14.0, 40.0
+# or at this share of the usual note's height past so many decibels, if that is higher.
+_HEIGHT_SHARE, _HEIGHT_FROM_DB = 0.18, 14.0
 # Each state's power is at most this many times from there. Real noise is worth this share of Gaussian noise's evidence.
 _STATE_RATIO, _WORTH = 1.5, 0.65
 # The chain switches this often in a usual note, and forgets within so many nodes.
@@ -57,8 +57,8 @@ _SHAPE = Shape(dip=12.0, core=12.0, rise=90.0, fall=50.0, below=0.0)
 # Faint notes have no room for such a dip. It is then this share of their height, and at least so many decibels.
 _DIP_SHARE, _LEAST_DIP_DB = 0.6, 5.0
 # log-odds = _SURE · (1 − fainter² − shorter²). Odds are even if a sound is _SHORTER times shorter than the usual
-# note, or fainter by _FAINTER_DB / (1 + _FAINT_NOTE_DB / the usual note's decibels).
-_SURE, _SHORTER, _FAINTER_DB, _FAINT_NOTE_DB = 3.0, 6.0, 28.0, 3.0
+# note, or fainter by _FAINTER_DB.
+_SURE, _SHORTER, _FAINTER_DB = 3.0, 6.0, 26.0
 # In nodes: how far an end may move to the sample where the level changes, and how far that search looks.
 _EDGE_REACH, _EDGE_CONTEXT, _EDGE_BLUR = 8, 10, 1e-3
 
@@ -116,9 +116,7 @@ class _Usual(NamedTuple):
     @property
     def width(self) -> int:
         """Of the triangle that smooths the level."""
-        return max(
-            round(self.length * (_SMOOTH + _FAINT_SMOOTH * math.exp(-self.decibels.whole / _FAINT_DB))), _LEAST_WIDTH
-        )
+        return max(round(_SMOOTH_SHARE * self.length), _LEAST_WIDTH)
 
     @property
     def gap(self) -> int:
@@ -152,8 +150,7 @@ def find_notes(contrast: Contrast, limits: Limits, work: Workspace) -> Notes:
 
 def _likeness(found: _Candidates, usual: _Usual, by_length: bool) -> np.ndarray:
     """The probability that a real sound is one of the notes, and not a scratch or a distant neighbour."""
-    usual_db = usual.decibels.at(found.peak).clip(1)
-    fainter = (usual_db - found.decibels).clip(0) / _FAINTER_DB * (1 + _FAINT_NOTE_DB / usual_db)
+    fainter = (usual.decibels.at(found.peak) - found.decibels).clip(0) / _FAINTER_DB
     shorter = np.log(usual.length_at(found.peak) / (found.stop - found.first)).clip(0) / math.log(_SHORTER)
     return expit(_SURE * (1 - fainter**2 - by_length * shorter**2))
 
@@ -202,9 +199,7 @@ def _sounding(contrast: Contrast, usual: _Usual, core: Span) -> np.ndarray:
     start, stop = max(core[0] - _MEMORY, 0), min(core[1] + _MEMORY, contrast.grid.nodes)
     faintest = 1 + _FAINTEST_SDS * math.sqrt(_variance(contrast.count, usual.length))
     usual_db = usual.decibels.at(np.arange(start, stop))
-    parting = np.maximum(
-        faintest, 10 ** (np.maximum(usual_db - _RANGE_DB, _HEIGHT_SHARE * (usual_db - _HEIGHT_FROM_DB)) / 10)
-    )
+    parting = np.maximum(faintest, 10 ** (_HEIGHT_SHARE * (usual_db - _HEIGHT_FROM_DB) / 10))
     off = np.maximum(parting / _STATE_RATIO, 1)
     on = parting**2 / off
     # A loud node says no more than one at twice the on state's power, so a click cannot carry its neighbours.
