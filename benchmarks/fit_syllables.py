@@ -28,13 +28,10 @@ GATES = {
     "own_peak": {
         "log_prominence": (-5, -0.5, 1),
         "log_valley": (-4.6, -0.3, 1),
-        "log_distance_s": (-3.2, -1.2, 1),
         "log_contrast": (-4, -1, 1),
-        "log_spectral_change": (-2, 1.2, 1),
         "log_flutter": (-3.5, -1, -1),
     },
     "vowel": {
-        "talkers_voicing": (0.25, 0.7, 1),
         "voicing_less_talkers": (-0.6, 0.15, 1),
         "level_less_phrases_db": (-36, -3, 1),
         "log_attack": (3, 5.2, -1),
@@ -43,17 +40,14 @@ GATES = {
         "high_share": (0.05, 0.5, 0),
     },
     "no_tap": {
-        "log_attack": (3.5, 5.4, -1),
         "talkers_log_attack": (3.5, 5.4, -1),
         "log_modulation": (-1.4, -0.2, -1),
         "talkers_voicing": (0.4, 0.9, 1),
         "voicing_less_talkers": (-0.6, 0.15, 1),
     },
     "stands_out": {
-        "log_evidence": (0, 6, 1),
         "talkers_log_evidence": (1, 6, 1),
         "level_over_background_db": (-6, 24, 1),
-        "level_over_lulls_db": (3, 36, 1),
         "level_less_talkers_db": (-24, -3, 1),
         "log_modulation": (-3.5, -1.3, 1),
         "talkers_voicing": (0.25, 0.7, 1),

@@ -43,6 +43,8 @@ _DIP_NODES, _DIP_SHARE, _DIP_DEPTH = 3, 0.04, 0.015
 _BUZZ_DEPTH = 0.4
 # The noise in the gaps is about this many times as strong as its own dips.
 _OVER_DIPS = 5.0
+# Where the noise steps or fades, that is placed only to within so many of its frames, so the louder side is taken.
+_UNSURE_FRAMES = 3
 # A bin of noise seldom passes this many times its mean.
 _CLEAR_RATIO = 10.0
 _OVERSAMPLING = 8
@@ -108,7 +110,9 @@ class Frames:
         hop, half, noise_size = self.size // NODES_PER_FRAME, self.size // 2, self.hearing.noise.size
         power = self.power(framed(self.samples(start * hop - half, (stop - 1) * hop + half), self.size, hop))
         places = np.arange(start, stop) * hop // noise_size
-        return power, self.background((np.arange(places[0], places[-1] + 1) + 0.5) * noise_size), places - places[0]
+        first = places[0] - _UNSURE_FRAMES
+        background = self.background((np.arange(first, places[-1] + 1 + _UNSURE_FRAMES) + 0.5) * noise_size)
+        return power, running_highest(background.T, _UNSURE_FRAMES).T, places - first
 
     def under_their_dips(self, edits: np.ndarray) -> Frames:
         """With the background of each bin lowered to its dips, as far as they are deeper than noise or a buzz has."""

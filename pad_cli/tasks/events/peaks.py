@@ -90,23 +90,19 @@ def _measured(speech: Speech, core: Span) -> dict[str, np.ndarray]:
     shares, loudness = bands / (bands.sum(axis=0) + _TINY), plain[peaks]
     background = (noise[:, peaks] ** (COMPRESSION / 2)).sum(axis=0)
     rival, valley = rivals_of(plain, peaks, stretch)
-    lowest = running_lowest(np.where(inside, bands.sum(axis=0), np.inf), stretch)[peaks]
     rises, reach = np.diff(raw, prepend=0) / speech.bands[0].grid.step_s, nodes_in(_ATTACK_S / 2)
     swings = np.abs([raw - plain, plain - running_mean(plain, nodes_in(_SYLLABLE_S))])
 
     def share_of_loudness(curve: np.ndarray, seconds: float) -> np.ndarray:
         return np.divide(*running_mean(np.array([curve, plain]), nodes_in(seconds))[:, peaks])
 
-    changes = np.abs(np.diff(shares, prepend=shares[:, :1])).sum(axis=0) * plain / speech.bands[0].grid.step_s
     found = {
         "node": start + between_nodes(adapted, peaks),
         "level_db": _decibels(loudness),
         "phrase_db": _decibels(running_highest(plain, nodes_in(_PHRASE_S))[peaks]),
         "log_prominence": np.log(prominence),
         "log_valley": np.log(1.01 - valley / loudness),
-        "log_distance_s": np.log(np.abs(rival - peaks) * speech.bands[0].grid.step_s),
         "log_contrast": np.log(np.where(valley > 0, np.abs(shares[:, peaks] - shares[:, rival]).sum(axis=0), 1) + 0.01),
-        "log_spectral_change": np.log(share_of_loudness(changes, _PHRASE_S) + 0.01),
         "log_flutter": np.log(share_of_loudness(swings[0], _SYLLABLE_S) + 0.001),
         "log_modulation": np.log(share_of_loudness(swings[1], _STRETCH_S / 2) + 0.001),
         "log_attack": np.log(running_highest(rises, reach)[peaks - reach // 2].clip(0) / loudness + 1),
@@ -114,7 +110,6 @@ def _measured(speech: Speech, core: Span) -> dict[str, np.ndarray]:
         "high_share": shares[-1, peaks],
         "log_evidence": np.log(evidence),
         "level_over_background_db": _decibels(loudness) - _decibels(background),
-        "level_over_lulls_db": _decibels(loudness) - _decibels(lowest),
     }
     own = (peaks + start >= core[0]) & (peaks + start < core[1])
     return {name: values[own] for name, values in found.items()}
