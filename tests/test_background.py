@@ -123,9 +123,10 @@ def test_the_residual_is_the_noises_share_of_the_sound_as_the_noise_swells(speec
 @pytest.mark.parametrize("seconds", [0.3, 1.5, 4])
 def test_a_burst_of_the_noises_own_colour_is_sound(rng, monkeypatch, seconds):
     monkeypatch.setattr(measuring, "_PART_FRAMES", 256)  # The seam lies within the burst.
-    level = np.where(np.abs(times(16) - 7.9 - seconds / 2) < seconds / 2, 1, 0.1)
+    level = np.where(np.abs(times(16) - 7.5 - seconds / 2) < seconds / 2, 1, 0.1)
     found = pad_cli.demodulate(level * rng.standard_normal(16 * RATE), RATE, noise="auto")
     assert np.quantile(found.envelope[level == 1], [0.2, 0.8]) == pytest.approx([1, 1], rel=0.1)
+    assert np.quantile(found.envelope[level == 1], 0.1) > 0.85
 
 
 def _tracked(samples):

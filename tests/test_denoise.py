@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from reference import RATE, decibels, snr, times, tone
+from reference import RATE, decibels, narrow, snr, times, tone
 from scipy import signal
 
 import pad_cli
@@ -94,3 +94,14 @@ def test_drop_outs_neither_hide_the_noise_nor_get_filled(clean, rng):
     made = pad_cli.denoise(noisy * kept, RATE)
     assert snr(clean * kept, made) > snr(clean, pad_cli.denoise(noisy, RATE)) - 0.5
     assert np.abs(made[~kept]).max() < 0.02 * clean.std()
+
+
+def test_a_deep_rumble_is_noise_and_no_tone(clean, rng):
+    rumble = narrow(rng, len(clean), 25, 45) * clean.std()
+    assert snr(clean, pad_cli.denoise(clean + rumble, RATE)) > 4.5
+
+
+def test_speech_that_fills_its_clip_does_not_leak_into_the_noise(clean, rng):
+    dense = clean[round(0.3 * RATE) : 3 * RATE]
+    pink = signal.lfilter([1], [1, -0.9], rng.standard_normal(len(dense)))
+    assert snr(dense, pad_cli.denoise(dense + 0.5 * dense.std() * pink / pink.std(), RATE)) > 9.7

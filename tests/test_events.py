@@ -429,3 +429,16 @@ def test_a_corpus_is_summed_up_resumed_and_repeated_from_a_record(pad, rng):
 def test_an_option_that_would_do_nothing_is_refused(call, options, cause):
     with pytest.raises(pad_cli.SettingsError, match=cause):
         call(tone(1), RATE, **options)
+
+
+def test_calls_are_found_when_most_of_the_spectrum_is_empty(rng):
+    samples = _calls(rng, *((at, 0.003, (2000, 3000)) for at in (1, 2, 3)))
+    samples += signal.lfilter([1e-3], [1, -0.9], rng.standard_normal(len(samples)))
+    found = _notes(signal.resample(samples, 3 * len(samples)), 3 * RATE)
+    assert found[:, 0] == pytest.approx([1, 2, 3], abs=0.02)
+
+
+def test_one_shout_does_not_make_the_talker_distant(speech):
+    shout = np.hanning(RATE // 2) * _buzz(0.5, 180) * 30 * speech.std()
+    plain, after = (pad_cli.events(np.r_[speech, gain * shout], RATE)["peak_s"] for gain in (0, 1))
+    assert len(after) >= len(plain) - 2

@@ -156,3 +156,13 @@ def test_a_record_repeats_what_was_learned_on_another_file(pad):
 def test_a_steady_tone_stays_steady():
     envelope = pad_cli.demodulate(tone(4), RATE, timescale="auto").envelope
     assert envelope == pytest.approx(np.median(envelope), rel=0.002)
+
+
+def test_a_papers_prior_is_learned_only_where_there_is_evidence_of_modulation(rng):
+    steady = rng.standard_normal(10 * RATE)
+    flat, swelling = (
+        pad_cli.demodulate(steady * np.exp(depth * np.sin(2 * np.pi * times(10) / 3)), RATE, "turner2007-learned")
+        for depth in (0, 0.5)
+    )
+    assert "no modulation" in " ".join(flat.warnings) and "no modulation" not in " ".join(swelling.warnings)
+    assert abs(max(flat.channels[0]["evidence"][0]["log_evidence"])) < 3

@@ -11,12 +11,12 @@ from pad_cli.model.kernels import Matern
 from pad_cli.numerics import workspace
 from pad_cli.numerics.elementary import exponentiate
 from pad_cli.numerics.interpolation import interpolate, upsample
-from pad_cli.numerics.pooling import Blocks, pool
+from pad_cli.numerics.pooling import Blocks, merge, pool
 from pad_cli.numerics.running import running_mean, running_range, running_sum, tent
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.smoother import Chain, Smoother
 from pad_cli.sound.banks import Complementary
-from pad_cli.sound.filtering import band_signals
+from pad_cli.sound.filtering import band_signals, decimated
 from pad_cli.sound.scales import even_edges
 
 
@@ -174,3 +174,16 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(total, [10]).get(100))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "45\n"
+
+
+def test_merged_nodes_have_the_moments_of_all_their_samples(rng):
+    samples = rng.standard_normal((2, 5, 40)) + rng.standard_normal((2, 5, 1))
+    moments = np.stack([np.ones((2, 5)), samples.mean(axis=2), samples.var(axis=2)], axis=2)
+    assert merge(moments) == pytest.approx(np.column_stack([[1, 1], samples.mean((1, 2)), samples.var((1, 2))]))
+
+
+@pytest.mark.parametrize(("hertz", "gain"), [(3000, 1), (5000, 0), (21000, 0)])
+def test_decimation_keeps_its_band_in_time_and_lets_nothing_alias_into_it(hertz, gain):
+    wave = np.sin(2 * np.pi * hertz * np.arange(4800) / 48000)
+    found = decimated(Signal.holding(wave, 48000), 3000, workspace.Workspace())
+    assert found.rate == 8000 and found.fetch(20, 780) == pytest.approx(gain * wave[::6][20:780], abs=0.003)

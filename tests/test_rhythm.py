@@ -101,3 +101,8 @@ def test_the_prosody_preset_has_a_level_with_a_peak_for_each_syllable(rng):
     syllables = pad_cli.cascade(envelope * tone(len(envelope) / RATE, 700), RATE, "prosody").envelopes[1]
     peaks = signal.find_peaks(np.log(syllables), prominence=0.1)[0]
     assert peaks == pytest.approx(np.cumsum(lengths) - lengths / 2, abs=0.03 * RATE)
+
+
+def test_the_hierarchy_leaves_out_the_silence_at_the_ends():
+    hierarchy = pad_cli.spectrum(np.pad(_nested(10, 4), (RATE, 2 * RATE)), RATE, hierarchy="0.9,2.8,12").hierarchy
+    assert hierarchy.table()["time_s"][[0, -1]] == pytest.approx([1, 11], abs=0.03)

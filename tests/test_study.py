@@ -156,3 +156,9 @@ def test_labels_keep_the_files_time_in_an_excerpt(pad, rng):
     assert float(_rows(pad.folder / "a.intervals.csv")[0]["rate_hz"]) == pytest.approx(2 / 1.75)
     assert read_labels(pad.folder / "a.events.TextGrid", "pauses") == [(1.1, 2)]
     assert float(_rows(pad.folder / "corpus.events.selections.txt", delimiter="\t")[2]["Begin Time (s)"]) == 4
+
+
+def test_loud_rumble_just_under_a_vocoders_bands_does_not_set_its_level(speech):
+    rumble = 10 * speech.std() * tone(len(speech) / RATE, 75)
+    plain, rumbling = (pad_cli.vocode(one, RATE, band_range="100-4000") for one in (speech, speech + rumble))
+    assert abs(decibels(rumbling.std() / plain.std())) < 1

@@ -1,9 +1,10 @@
 """How much to keep of each cell of a spectrogram, from γ, its power over the noise's.
 
-    gain = fade · logistic(_BIAS + _CEPSTRAL · c + _PATCH · log(patch(γ) + _PATCH_FLOOR) + _ACROSS · across(log(1 + γ)))
+    gain = fade · logistic(_BIAS + _CEPSTRAL · c + _PATCH · log(patch(γ) + _PATCH_FLOOR) + _ACROSS · across(log(1 + g)))
 
-`patch` and `across` are local means. c is the log of the SNR, smoothed in time but for the cepstral coefficients that
-rise above chance, which are a vowel's formants and its pitch (after Breithaupt, Gerkmann and Martin 2008).
+`patch` and `across` are local means, and g is γ up to _SURE. c is the log of the SNR, smoothed in time but
+for the cepstral coefficients that rise above chance, which are a vowel's formants and its pitch (after Breithaupt,
+Gerkmann and Martin 2008).
 """
 
 import numpy as np
@@ -21,6 +22,8 @@ _PATCH_FLOOR = 0.3
 # Half-widths: of a patch, in frames and in bins, and across about a formant.
 _PATCH_WIDTH = 2
 _ACROSS_BINS = 12
+# A cell vouches for its neighbours no more than one with this γ does, or clean speech would keep the rumble under it.
+_SURE = 10.0
 # SNR = max(γ / _MARGIN − 1, _LEAST_SNR). Six cells of noise in seven stay under this margin.
 _MARGIN = 2.0
 _LEAST_SNR = 0.05
@@ -39,7 +42,7 @@ def gains_for(ratios: np.ndarray) -> np.ndarray:
     """`ratios` is γ, as (frames, bins)."""
     log_odds = _BIAS + _CEPSTRAL * _smoothed_log_snr(ratios)
     log_odds += _PATCH * np.log(_local_mean(ratios, _PATCH_WIDTH, _PATCH_WIDTH) + _PATCH_FLOOR)
-    log_odds += _ACROSS * _local_mean(np.log(1 + ratios), _PATCH_WIDTH, _ACROSS_BINS)
+    log_odds += _ACROSS * _local_mean(np.log(1 + ratios.clip(max=_SURE)), _PATCH_WIDTH, _ACROSS_BINS)
     around = _local_mean(ratios, _SMOOTHING_FRAMES, _ACROSS_BINS)
     # scipy's expit takes several times as long.
     return ((around - _EMPTY) / (_OCCUPIED - _EMPTY)).clip(0, 1) / (1 + np.exp(-log_odds.clip(-30)))

@@ -99,11 +99,11 @@ class _Usual(NamedTuple):
     def among(found: _Candidates, step_s: float) -> _Usual:
         """By the root of each length, so that many clicks do not outvote the notes, nor does one long noise."""
         lengths = found.stop - found.first
-        say = found.clear * np.sqrt(lengths) * found.decibels**2
-        if not say.sum() > 0:
+        weights = found.clear * np.sqrt(lengths) * found.decibels**2
+        if not weights.sum() > 0:
             return _Usual()
         return _Usual(
-            *(Nearby.of(one, found.peak, say, _NEARBY_S / step_s) for one in (found.decibels, np.log(lengths)))
+            *(Nearby.of(one, found.peak, weights, _NEARBY_S / step_s) for one in (found.decibels, np.log(lengths)))
         )
 
     def length_at(self, nodes: np.ndarray) -> np.ndarray:

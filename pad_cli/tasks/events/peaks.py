@@ -23,8 +23,8 @@ _LOWEST_RIPPLE = 2.5
 _LEAST_PROMINENCE, _LEAST_EVIDENCE = 0.004, 0.3
 # The talker is described by the peaks under a triangle of this half-width, which outlasts a lull in a meeting.
 _TALKER_S = 60.0
-# Each counts by prominence · min(loudness, this quantile of it) · (voicing + 0.1)².
-# So neither breaths nor a slammed door set the standard.
+# Each counts by prominence · (voicing + 0.1)² · min(loudness, this quantile of it)².
+# So neither breaths nor one shout set the standard.
 _WEIGHT_QUANTILE = 0.9
 # A band with this share of the power may hold only the others' rounding errors and aliases, which swell with them.
 _ROUNDING = 1e-7
@@ -51,9 +51,10 @@ def peaks_of(speech: Speech, work: Workspace) -> Peaks:
     usual = [level_db, known, found["log_attack"], found["log_evidence"]]
     if len(times_s):
         loudness = 10 ** (COMPRESSION * (level_db - level_db.max()) / 20)
-        say = loudness * np.exp(found["log_prominence"]) * (known + 0.1) ** 2 * expit(found["log_evidence"] - 2) + _TINY
-        say *= np.minimum(loudness, np.quantile(loudness, _WEIGHT_QUANTILE, weights=say, method="inverted_cdf"))
-        usual = [Nearby.of(one, times_s, say, _TALKER_S).at(times_s) for one in usual]
+        weights = np.exp(found["log_prominence"]) * (known + 0.1) ** 2 * expit(found["log_evidence"] - 2) + _TINY
+        loudest = np.quantile(loudness, _WEIGHT_QUANTILE, weights=weights, method="inverted_cdf")
+        weights *= np.minimum(loudness, loudest) ** 2
+        usual = [Nearby.of(one, times_s, weights, _TALKER_S).at(times_s) for one in usual]
     talker_db, talkers_voicing, talkers_log_attack, talkers_log_evidence = usual
     found |= {
         "talkers_voicing": talkers_voicing,
