@@ -13,7 +13,7 @@ from pad_cli.errors import InputError
 from pad_cli.numerics.running import opening
 from pad_cli.numerics.signals import Signal, smooth_number, spread
 from pad_cli.numerics.spectrogram import fast_size, framed, hann, periodograms
-from pad_cli.numerics.workspace import Span, Spool, Workspace, even_spans
+from pad_cli.numerics.workspace import Span, Spool, Workspace, even_spans, sample_blocks
 
 # A frame parts a voice's harmonics, and fits between words.
 _FRAME_S = 0.032
@@ -69,7 +69,7 @@ def measured_noise(source: Signal, unit: float, signal: Signal) -> Noise:
     """The mean spectrum of `source`, hum and all, as the noise of `signal`. `unit` is about the source's RMS."""
     size = frame_size(source)
     excerpts = spread(source.frames // size, _EXCERPT_FRAMES)
-    power = np.concatenate([_frame_powers(_samples(source, span, size, unit), size) for span in excerpts])
+    power = np.concatenate([_frame_powers(source, span, size, unit) for span in excerpts])
     if not len(power := power[np.isfinite(power[:, 0])]):
         raise InputError("noise-from holds only digital silence or gaps; give a stretch that has the noise in it")
     hertz = np.fft.rfftfreq(frame_size(signal), 1 / signal.rate)
@@ -115,17 +115,20 @@ def tracked_noise(signal: Signal, edits: Edits, unit: float, with_hum: bool, wor
     return noise
 
 
-def _samples(signal: Signal, frames: Span, size: int, unit: float) -> np.ndarray:
-    """Of a span of frames, and a quarter of one each way. Past its ends the signal is mirrored."""
-    start, stop = frames[0] * size - size // 4, frames[1] * size + size // 4
+def _samples(signal: Signal, start: int, stop: int, unit: float) -> np.ndarray:
+    """Past its ends the signal is mirrored."""
     inside = (signal.fetch(max(start, 0), min(stop, signal.frames)) / unit).astype(np.float32, copy=False)
     return np.pad(inside, (max(-start, 0), max(stop - signal.frames, 0)), "reflect")
 
 
-def _frame_powers(samples: np.ndarray, size: int) -> np.ndarray:
+def _frame_powers(signal: Signal, frames: Span, size: int, unit: float) -> np.ndarray:
     """Each is the mean of two periodograms, so that every sample counts alike. With a missing sample it is NaN."""
-    power = periodograms(framed(samples, size), hann(size).astype(np.float32), gain=0.5)
-    return power[::2] + power[1::2]
+    powers = np.empty((frames[1] - frames[0], size // 2 + 1), np.float32)
+    for first, last in sample_blocks(len(powers), size):
+        samples = _samples(signal, (frames[0] + first) * size - size // 4, (frames[0] + last) * size + size // 4, unit)
+        power = periodograms(framed(samples, size), hann(size).astype(np.float32), gain=0.5)
+        powers[first:last] = power[::2] + power[1::2]
+    return powers
 
 
 def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, work: Workspace) -> _Fit | None:
@@ -133,8 +136,7 @@ def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, 
     count = max(signal.frames // size, 1)
     margin = _FADE_FRAMES + 2 * BURST_FRAMES  # So that both parts see the whole of a burst at their seam.
     start, stop = max(core[0] - margin, 0), min(core[1] + margin, count)
-    samples = _samples(signal, (start, stop), size, unit)
-    power = _frame_powers(samples, size)
+    power = _frame_powers(signal, (start, stop), size, unit)
     if not len(heard := np.flatnonzero(power[:, 0] >= 0)):
         return None
     tracked = track(power[heard] if len(heard) < len(power) else power)
@@ -143,8 +145,8 @@ def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, 
         levels = np.exp([np.interp(np.arange(len(power)), heard, band) for band in np.log(levels.T)]).T.astype(
             np.float32
         )
-    inside = samples[size // 4 : -size // 4]
-    toneless = _toneless(inside, tracked.spectrum, levels) if parts_tones else np.ones_like(tracked.spectrum)
+    inside = signal.excerpt(start * size, min(stop * size, signal.frames))
+    toneless = _toneless(inside, unit, tracked.spectrum, levels) if parts_tones else np.ones_like(tracked.spectrum)
 
     frames = np.arange(max(core[0] - _FADE_FRAMES, 0), min(core[1] + _FADE_FRAMES, count))
     rising, falling = (((frames + 0.5 - end) / (2 * _FADE_FRAMES) + 0.5).clip(0, 1) for end in core)
@@ -155,13 +157,15 @@ def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, 
     return _Fit(part, tracked.standing_db, int(tracked.paused.sum()), len(heard))
 
 
-def _toneless(samples: np.ndarray, spectrum: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _toneless(signal: Signal, unit: float, spectrum: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """The share of each bin's noise that is still there between the peaks of a finer spectrum."""
     size, toneless = _FINE * (2 * len(spectrum) - 2), np.ones(len(spectrum), np.float32)
-    if len(samples) < size:
+    if signal.frames < size:
         return toneless
     step = max(_FINE // 2, len(levels) // _MOST_FINE_FRAMES)
-    power = periodograms(framed(samples, size, step * size // _FINE), hann(size).astype(np.float32))
+    starts = range(0, signal.frames - size + 1, step * size // _FINE)
+    frames = np.array([signal.fetch(start, start + size) / unit for start in starts], np.float32)
+    power = periodograms(frames, hann(size).astype(np.float32))
     if len(whole := np.flatnonzero(power[:, 0] >= 0)):
         noise = spectrum * bands_of(len(spectrum)).at_bins(levels[step * whole + _FINE // 2])
         nearest = (np.arange(power.shape[1]) + _FINE // 2) // _FINE

@@ -140,8 +140,9 @@ class Tracked(NamedTuple):
 
 
 def track(power: np.ndarray) -> Tracked:
-    """`power` is (frames, bins), in a unit near its mean."""
-    bands, power = bands_of(power.shape[1]), power + np.float32(_LEAST_POWER)
+    """`power` is (frames, bins), in a unit near its mean. It is changed."""
+    bands = bands_of(power.shape[1])
+    power += np.float32(_LEAST_POWER)
     pooled = bands.means(power)
     loudness = running_mean(running_mean(np.log(pooled), 2, axis=0), 3)
     quiet = loudness <= np.partition(loudness, rank := int(_QUIET_SHARE * len(power)), axis=0)[rank]

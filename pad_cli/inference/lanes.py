@@ -160,7 +160,10 @@ class Banded:
     def __init__(self, sound: Sound, bank: Filterbank, grid: Grid, work: Workspace, unit: float | None = None) -> None:
         self._signal, self._bank, self._work = sound.signal, bank, work
         self._kept: dict[bool, Spool] = {}
-        pooled = functools.cache(lambda grid: [power.normalised(0.0) for power in self.magnitudes(grid, 2.0)])
+
+        @functools.cache
+        def pooled(grid: Grid) -> list[Power]:  # It does not refer to `self`, so no cycle keeps its storage alive.
+            return [power.normalised(0.0) for power in pool_bands(sound.signal, bank, grid, work)]
 
         def lane(band: int) -> Lane:
             # A band's samples are independent no faster than twice its width.
@@ -184,7 +187,8 @@ class Banded:
     def phases(self, start: int, stop: int) -> list[Piece]:
         """Each band is made at a low rate, which leaves room for its phase to be wider than it is itself."""
         samples = np.nan_to_num(self._signal.fetch(start, stop))
-        spectrum, size, pieces = np.fft.rfft(samples.astype(np.float64)), len(samples), []
+        samples = (samples / (np.abs(samples).max() or 1)).astype(np.float32)
+        spectrum, size, pieces = np.fft.rfft(samples), len(samples), []
         for _, bins in self._bank.spectra(spectrum, size, range(self._bank.count)):
             points = fast_size(_PHASE_OVERSAMPLING * max(len(bins), 8))
             pieces.append(Piece(np.fft.ifft(np.pad(bins, (0, points - len(bins)))), self._signal.rate * points / size))

@@ -18,6 +18,8 @@ from pad_cli.numerics.workspace import Spool, sample_blocks
 
 # Times need microseconds after ten hours. Values need relative precision, however quiet the file.
 _TIME_FORMAT, _VALUE_FORMAT = "%.12g", "%.7g"
+# A number takes the room of so many samples while it is turned into text.
+_SAMPLES_A_CELL = 8
 # MATLAB's version 5 format is written from memory, and holds no more than 2 GiB in a variable.
 _LARGEST_MAT_BYTES = 1 << 30
 _MAT_HEADER = b"MATLAB 5.0 MAT-file, written by pad".ljust(116)
@@ -35,7 +37,12 @@ def csv_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[np.ndarr
     line = ",".join(_TIME_FORMAT if is_time else _VALUE_FORMAT for is_time in times) + "\n"
     with path.open("w", encoding="ascii", newline="") as file:
         file.write(",".join(header) + "\n")
-        yield lambda rows: file.write(line * len(rows) % tuple(rows.ravel().tolist()))
+
+        def write(rows: np.ndarray) -> None:
+            for start, stop in sample_blocks(len(rows), _SAMPLES_A_CELL * len(header)):
+                file.write(line * (stop - start) % tuple(rows[start:stop].ravel().tolist()))
+
+        yield write
 
 
 @contextlib.contextmanager

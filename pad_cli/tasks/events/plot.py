@@ -117,7 +117,9 @@ def _boxes(axes: Any, channel: ChannelEvents, found: Detections, first_s: float,
     shown_s = found.start_s + first_s, found.start_s + first_s + length_s
     extent = *shown_s, (low - 0.5) * bin_khz, (high + 0.5) * bin_khz
     faintest = max(np.median(decibels), decibels.max() - _RANGE_DB)
-    axes.imshow(decibels, "Greys", aspect="auto", vmin=faintest, origin="lower", extent=extent)
+    axes.imshow(
+        decibels, "Greys", aspect="auto", vmin=faintest, origin="lower", extent=extent, interpolation_stage="data"
+    )
     shown = (events.end_s > shown_s[0]) & (events.start_s < shown_s[1])
     low_khz, high_khz = (channel.own[name][shown] / 1000 for name in ("low_hz", "high_hz"))
     edges = {"fill": False, "edgecolor": LEVELS[0], "linewidth": 0.9}

@@ -72,13 +72,14 @@ class Events(Mapping[str, np.ndarray], TabularResult):
         writers: dict[str, Callable[[Path], object]] = {
             "csv": self._write_csv,
             "intervals": lambda path: _write_with_text(path, self.intervals),
-            "png": self._draw,
             "textgrid": lambda path: write_textgrid(path, marks, found.start_s + found.duration_s),
             "audacity": lambda path: write_audacity(path, marks),
             "raven": lambda path: write_raven(path, marks),
+            "png": self._draw,  # Last, for the memory of its library is never given back.
         }
-        for kind, path in paths.items():
-            writers[kind](path)
+        for kind, write in writers.items():
+            if kind in paths:
+                write(paths[kind])
         return {"input": self._of_input, "channels": self.channels, "warnings": self.warnings}
 
     def _write_csv(self, path: Path) -> None:

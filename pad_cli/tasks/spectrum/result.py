@@ -71,6 +71,7 @@ def measured(recording: Recording, request: Request, work: Workspace) -> tuple[M
                 origin_s = origin_s if start else firsts_s.min()
                 end_s = lasts_s.max() if stop == recording.frames else part.duration_s
                 _extend(envelope, fitted, rate_for(edges_hz), origin_s - start / recording.rate, end_s)
+        del fitted, lanes  # Before the next are made.
     hierarchy = edges_hz and Hierarchy(envelope, edges_hz, request.options["ratios"], recording.start_s + origin_s)
     warnings = list(dict.fromkeys(text for record in records for text in record["warnings"]))
     return modulation_from(hertz, powers), hierarchy, records[0] | {"input": recording.described, "warnings": warnings}
