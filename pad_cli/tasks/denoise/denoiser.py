@@ -1,7 +1,11 @@
-"""Taking noise out of a recording, with gains that all its channels share, so that each sound stays where it was."""
+"""Taking noise out of a recording, with gains that all its channels share, so that each sound stays where it was.
+
+A first pass has the gains of `gains.py`. Its result, in frames twice as long, sets a Wiener filter for the input, which
+is better at steady harmonics. The output is a mean of the two.
+"""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +20,10 @@ from pad_cli.tasks.calls import Call
 from pad_cli.tasks.denoise.gains import REACH_FRAMES, gains_for
 from pad_cli.tasks.result import NewSound
 
+# The second pass's share of the output.
+_WIENER_SHARE = 0.4
+# Its gain is P / (P + _WIENER_NOISE · N). The first result's power P is a little too low, and this makes up for that.
+_WIENER_NOISE = 0.85
 # Noise is taken to have at least this share of the sound's power, for below that a frame's own leakage would count.
 _FAINTEST = 1e-7
 
@@ -73,9 +81,26 @@ def _denoised(channels: Sequence[_Channel], span: Span, least_gain: float) -> np
     """As (samples, channels). A cell that any channel needs is kept in all."""
     size = channels[0].noise.size
     first, last = span[0] - REACH_FRAMES * size, span[1] + -span[1] % size + REACH_FRAMES * size
-    centres, kept = np.arange(first + size // 2, last, size // 2), slice(span[0] - first, span[1] - first)
-    spectra = [analysed(channel.samples(first, last), size) for channel in channels]
-    own_gains = (gains_for(power_of(own) / c.noise_powers(centres)) for c, own in zip(channels, spectra, strict=True))
-    gains = functools.reduce(np.maximum, own_gains).clip(least_gain)
-    cleaned = (synthesised(own * gains)[kept] for own in spectra)
-    return np.column_stack([c.finished(own, span, least_gain) for c, own in zip(channels, cleaned, strict=True)])
+    samples = [channel.samples(first, last) for channel in channels]
+    noises = [channel.noise_powers(np.arange(first + size // 2, last, size // 2)) for channel in channels]
+
+    def shared(gains: Iterable[np.ndarray]) -> np.ndarray:
+        return functools.reduce(np.maximum, gains).clip(least_gain)
+
+    spectra = [analysed(own, size) for own in samples]
+    gains = shared(gains_for(power_of(own) / noise) for own, noise in zip(spectra, noises, strict=True))
+    pilots = [synthesised(own * gains) for own in spectra]
+    gains = shared(map(_wiener_gains, pilots, noises, strict=True))
+    cleaned = (
+        (1 - _WIENER_SHARE) * pilot + _WIENER_SHARE * synthesised(analysed(own, 2 * size) * gains)
+        for own, pilot in zip(samples, pilots, strict=True)
+    )
+    kept = slice(span[0] - first, span[1] - first)
+    return np.column_stack([c.finished(own[kept], span, least_gain) for c, own in zip(channels, cleaned, strict=True)])
+
+
+def _wiener_gains(pilot: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """In frames twice as long as the noise's, which share their centres with every other one of those."""
+    power = power_of(analysed(pilot, 4 * (noise.shape[1] - 1)))
+    doubled = np.repeat(noise[1::2], 2, axis=1)
+    return power / (power + _WIENER_NOISE * (doubled[:, :-1] + doubled[:, 1:]))
