@@ -104,4 +104,4 @@ def test_a_deep_rumble_is_noise_and_no_tone(clean, rng):
 def test_speech_that_fills_its_clip_does_not_leak_into_the_noise(clean, rng):
     dense = clean[round(0.3 * RATE) : 3 * RATE]
     pink = signal.lfilter([1], [1, -0.9], rng.standard_normal(len(dense)))
-    assert snr(dense, pad_cli.denoise(dense + 0.5 * dense.std() * pink / pink.std(), RATE)) > 9.7
+    assert snr(dense, pad_cli.denoise(dense + 0.5 * dense.std() * pink / pink.std(), RATE)) > 10
