@@ -29,6 +29,7 @@ _WATCH = """
 window.charts = {};
 let library;
 Object.defineProperty(window, "uPlot", {
+  configurable: true, // A frame's first document may hand its window on to the next, and this then runs again.
   get: () => library,
   set(real) {
     library = new Proxy(real, { construct: (_, given) => (charts[given[2].id] = new real(...given)) });
