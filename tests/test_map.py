@@ -111,8 +111,7 @@ def test_where_chunks_end_changes_nothing(speech, monkeypatch, options):
     whole = run(samples, RATE, **options)
     monkeypatch.setattr(windows, "CORE_NODES", 100)
     monkeypatch.setattr(drift, "_CORE_BLOCKS", 1)
-    monkeypatch.setattr("pad_cli.numerics.workspace.BLOCK_SAMPLES", 10_000)
-    monkeypatch.setattr(fitted, "_BLOCK_VALUES", 12_345)
+    monkeypatch.setattr("pad_cli.numerics.workspace.BLOCK_SAMPLES", 12_345)
     pieces = run(samples, RATE, **options)
     assert snr(whole.envelopes[0], pieces.envelopes[0]) > 65
     if whole.uppers:

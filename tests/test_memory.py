@@ -13,7 +13,6 @@ from pad_cli.io import records
 from pad_cli.jobs import workers
 from pad_cli.numerics import workspace
 from pad_cli.sound import power
-from pad_cli.tasks.envelope import fitted, table
 
 
 @pytest.mark.parametrize(
@@ -41,8 +40,6 @@ def test_memory_is_bounded(pad, speech, monkeypatch, options):
     monkeypatch.setattr(records, "_FINGERPRINT_BLOCKS", 2)
     monkeypatch.setattr(drift, "_CORE_BLOCKS", 1)
     monkeypatch.setattr(measuring, "_PART_FRAMES", 1 << 9)
-    monkeypatch.setattr(table, "_BLOCK_VALUES", 1 << 13)
-    monkeypatch.setattr(fitted, "_FILTERED_BLOCK_VALUES", 1 << 17)
 
     def peak(copies):
         path = pad.save("a.wav", np.tile(speech[::2], copies), 8000, "PCM_16")

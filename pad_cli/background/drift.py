@@ -10,7 +10,7 @@ from pad_cli.errors import InputError
 from pad_cli.model.kernels import Matern
 from pad_cli.numerics.interpolation import upsample
 from pad_cli.numerics.pooling import Blocks
-from pad_cli.numerics.running import opening, running_mean, tent
+from pad_cli.numerics.running import closing, running_mean, tent
 from pad_cli.numerics.signals import Grid, Signal, overlapping
 from pad_cli.numerics.smoother import Smoother
 from pad_cli.numerics.workspace import Span, Spool, Workspace, even_spans, spans
@@ -102,7 +102,7 @@ def fit_drift(power: Power, held: Edits, offset: float, cutoff_hz: float, work: 
         start, stop = max(core[0] - _MARGIN_NODES, -1), min(core[1] + _MARGIN_NODES, grid.nodes + 2)
         coverage, mean, variance = power.moments.read(start, stop).T.copy()
         coverage[: max(-start, 0)] = coverage[grid.nodes - start :] = 0
-        level = -opening(-variance, _PERIOD_REACH_NODES)
+        level = closing(variance, _PERIOD_REACH_NODES)
         louder = _LOUD_START * tent(level, _LOUD_FALL_PER_NODE)
         weight = coverage**2 * np.maximum(louder / np.maximum(level, louder / _MOST_WEIGHT + 1e-300), 1)
         return Moments(coverage, mean - offset, variance), weight, slice(core[0] - start, core[1] - start)

@@ -27,6 +27,8 @@ _PART_FRAMES = 2048
 _FADE_FRAMES = 32
 # A stretch of noise alone is measured in excerpts of so many frames.
 _EXCERPT_FRAMES = 64
+# Far below any noise, relative to the mean, yet its logarithm is finite.
+_LEAST_POWER = 1e-14
 
 # Tones are told in frames this many times as long, which part the partials of a drone.
 _FINE = 4
@@ -118,7 +120,8 @@ def tracked_noise(signal: Signal, edits: Edits, unit: float, with_hum: bool, wor
 def _samples(signal: Signal, start: int, stop: int, unit: float) -> np.ndarray:
     """Past its ends the signal is mirrored."""
     inside = (signal.fetch(max(start, 0), min(stop, signal.frames)) / unit).astype(np.float32, copy=False)
-    return np.pad(inside, (max(-start, 0), max(stop - signal.frames, 0)), "reflect")
+    beyond = max(-start, 0), max(stop - signal.frames, 0)
+    return np.pad(inside, beyond, "reflect") if any(beyond) else inside
 
 
 def _frame_powers(signal: Signal, frames: Span, size: int, unit: float) -> np.ndarray:
@@ -127,7 +130,7 @@ def _frame_powers(signal: Signal, frames: Span, size: int, unit: float) -> np.nd
     for first, last in sample_blocks(len(powers), size):
         samples = _samples(signal, (frames[0] + first) * size - size // 4, (frames[0] + last) * size + size // 4, unit)
         power = periodograms(framed(samples, size), hann(size).astype(np.float32), gain=0.5)
-        powers[first:last] = power[::2] + power[1::2]
+        np.add(power[::2], power[1::2], out=powers[first:last])
     return powers
 
 
@@ -139,6 +142,7 @@ def _fit(signal: Signal, core: Span, size: int, unit: float, parts_tones: bool, 
     power = _frame_powers(signal, (start, stop), size, unit)
     if not len(heard := np.flatnonzero(power[:, 0] >= 0)):
         return None
+    power += _LEAST_POWER
     tracked = track(power[heard] if len(heard) < len(power) else power)
     levels = tracked.levels
     if len(heard) < len(power):
@@ -164,7 +168,7 @@ def _toneless(signal: Signal, unit: float, spectrum: np.ndarray, levels: np.ndar
         return toneless
     step = max(_FINE // 2, len(levels) // _MOST_FINE_FRAMES)
     starts = range(0, signal.frames - size + 1, step * size // _FINE)
-    frames = np.array([signal.fetch(start, start + size) / unit for start in starts], np.float32)
+    frames = np.array([_samples(signal, start, start + size, unit) for start in starts])
     power = periodograms(frames, hann(size).astype(np.float32))
     if len(whole := np.flatnonzero(power[:, 0] >= 0)):
         noise = spectrum * bands_of(len(spectrum)).at_bins(levels[step * whole + _FINE // 2])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.background.tracking import Bands, bands_of
+from pad_cli.numerics.interpolation import lines
 from pad_cli.numerics.spectrogram import expected_periodogram
 from pad_cli.numerics.workspace import Spool, Workspace, node_blocks, sample_blocks
 
@@ -23,11 +24,11 @@ class Swell(NamedTuple):
     step_s: float
     powers: Spool
 
-    def at(self, times_s: np.ndarray) -> np.ndarray:
-        """At rising times."""
-        frames = (times_s - self.start_s) / self.step_s - 0.5
-        first, last = math.floor(frames[0]), math.ceil(frames[-1]) + 1
-        return np.interp(frames, np.arange(first, last), self.powers.read(first, last))
+    def over(self, start: int, stop: int, step_s: float) -> np.ndarray:
+        """At a span of nodes, or of samples, that are `step_s` apart."""
+        first, last = ((node * step_s - self.start_s) / self.step_s - 0.5 for node in (start, stop))
+        powers = self.powers.read(math.floor(first), math.ceil(last) + 1)
+        return lines(powers, first - math.floor(first), step_s / self.step_s, stop - start)
 
     def range_db(self) -> list[float]:
         blocks = (self.powers.read(*span) for span in node_blocks(len(self.powers)))

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pad_cli.numerics.running import opening, running_lowest, running_mean
+from pad_cli.numerics.running import closing, opening, running_lowest, running_mean, under_slopes
 from pad_cli.numerics.walks import expected_states, summed_rows
 
 # Band j ends at bin _BAND_GROWTH · j², so that bands are the same at any sample rate: 24 up to 8 kHz.
@@ -64,8 +64,6 @@ _GUST_DB = 1.0
 BURST_FRAMES, _PAUSE_FRAMES = 80, 8
 # For three frames of a pause, the median band is this near to the noise.
 _PAUSE_DB = 1.5
-# Far below any noise, relative to the mean, yet its logarithm is finite.
-_LEAST_POWER = 1e-14
 # A band stands out only if it also has this share of all the noise's power. Less may be leakage, which flickers.
 _LEAKAGE = 0.01
 
@@ -140,9 +138,8 @@ class Tracked(NamedTuple):
 
 
 def track(power: np.ndarray) -> Tracked:
-    """`power` is (frames, bins), in a unit near its mean. It is changed."""
+    """`power` is (frames, bins), in a unit near its mean, and above 0."""
     bands = bands_of(power.shape[1])
-    power += np.float32(_LEAST_POWER)
     pooled = bands.means(power)
     loudness = running_mean(running_mean(np.log(pooled), 2, axis=0), 3)
     quiet = loudness <= np.partition(loudness, rank := int(_QUIET_SHARE * len(power)), axis=0)[rank]
@@ -183,28 +180,19 @@ def _middles(decibels: np.ndarray) -> np.ndarray:
     return np.sort(decibels, axis=1)[:, decibels.shape[1] // 2]
 
 
-def _under_slopes(decibels: np.ndarray, climbs_db: np.ndarray | float) -> np.ndarray:
-    """The highest levels below these that climb by at most so much into each frame, and sink no faster than a gust."""
-
-    def forwards(levels: np.ndarray, steps_db: np.ndarray | float) -> np.ndarray:
-        ramp = np.cumsum(np.broadcast_to(steps_db, levels.shape), axis=0, dtype=np.float32)
-        return np.minimum.accumulate(levels - ramp) + ramp
-
-    return np.minimum(forwards(decibels, climbs_db), forwards(decibels[::-1], _GUST_DB)[::-1])
-
-
 def _without_brief_rises(decibels: np.ndarray) -> np.ndarray:
-    return np.maximum(opening(decibels.T, _LASTING_FRAMES).T, _under_slopes(decibels, _GUST_DB))
+    gusts = under_slopes(decibels, np.full_like(decibels, _GUST_DB), _GUST_DB)
+    return np.maximum(opening(decibels.T, _LASTING_FRAMES).T, gusts)
 
 
 def _without_bursts(decibels: np.ndarray) -> np.ndarray:
     """The noise climbs only while the level does, so it never catches up with a sound that began at once."""
-    held = -opening(-decibels.T, _PAUSE_FRAMES)
+    held = closing(decibels.T, _PAUSE_FRAMES)
     # A rise that an end of the recording cuts off may have lasted.
     padded = np.pad(held, [(0, 0), (BURST_FRAMES, BURST_FRAMES)], "edge")
     lasting = opening(padded, BURST_FRAMES)[:, BURST_FRAMES:-BURST_FRAMES].T
     rises = held.T - lasting
-    return lasting + _under_slopes(rises, np.diff(rises, axis=0, prepend=rises[:1]).clip(0, _GUST_DB))
+    return lasting + under_slopes(rises, np.diff(rises, axis=0, prepend=rises[:1]).clip(0, _GUST_DB), _GUST_DB)
 
 
 def _variance(values: np.ndarray) -> np.ndarray:

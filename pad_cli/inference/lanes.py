@@ -93,7 +93,7 @@ class Lane:
     def noise_power(self, start: int, stop: int) -> np.ndarray | float:
         """At a span of nodes, in the unit of `power`."""
         mean = (self.noise / self.scale) ** 2
-        return mean * self.swell.at(np.arange(start, stop) * self.grid.step_s) if self.swell else mean
+        return mean * self.swell.over(start, stop, self.grid.step_s) if self.swell else mean
 
 
 class Piece(NamedTuple):

@@ -49,7 +49,7 @@ def fit_windows(
         first = max(start - margin, 0)
         windows.append(Window(first, min(stop + margin, grid.nodes), slice(start - first, stop - first)))
     # Only small windows get threads, which keeps memory bounded.
-    runner = Workspace(1, work.progress) if serial_nodes or margin > CORE_NODES else work
+    runner = work.alone() if serial_nodes or margin > CORE_NODES else work
     spools: dict[str, Spool] = defaultdict(lambda: Spool(work))
     total = Report()
     for curves, report in runner.map(solve, windows, stage):

@@ -9,7 +9,7 @@ import numpy as np
 
 from pad_cli.inference.lanes import Lane
 from pad_cli.learning import colour
-from pad_cli.learning.risk import Risk, excerpts_of, risk_of, spectra_of_lane
+from pad_cli.learning.risk import Risk, Spectra, excerpts_of, risk_of, spectra_of_lane
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.model.model import MaternCarrier, Model
 from pad_cli.numerics.running import TRIANGLE_HALF_GAIN, running_mean
@@ -40,30 +40,34 @@ class Whitening(NamedTuple):
 
 def whiten(
     lane: Lane,
+    spectra: Spectra | None,
     timescale_s: float,
     fit_mode: Callable[[Lane], Envelopes],
     given: np.ndarray | None,
     is_asked: bool,
     work: Workspace,
 ) -> Whitening:
-    """Learn the filter from a white fit's carrier unless it is `given`, whiten, fit, and learn it once more."""
+    """Learn the filter from a white fit's carrier unless it is `given`, whiten, fit, and learn it once more.
+
+    `spectra` are the lane's own, if they are known already.
+    """
 
     def learn(envelopes: Envelopes) -> np.ndarray:
         return colour.whitening_filter(*colour.carrier_spectrum(lane.signal, envelopes)) if given is None else given
 
-    def risk(own: Lane) -> Risk:
-        return risk_of(spectra_of_lane(own, timescale_s / 2, work), 3)
+    def risk(own: Lane, known: Spectra | None = None) -> Risk:
+        return risk_of(known or spectra_of_lane(own, timescale_s / 2, work), 3)
 
     # Most sounds are declined, and a loud excerpt shows that as well as the whole would.
     if lane.signal.duration_s > 2 * (trial_s := _TRIAL_TIMESCALES * max(timescale_s, _COMPARED_AT_S)):
         (trial,) = excerpts_of(lane, lane.grid.hop, round(trial_s / lane.grid.step_s), 1).lanes
-        if declined := whiten(trial, timescale_s, fit_mode, given, is_asked, work).declined:
+        if declined := whiten(trial, None, timescale_s, fit_mode, given, is_asked, work).declined:
             return Whitening(lane, declined=declined)
     white = fit_mode(lane)
     if len(taps := learn(white)) == 1:
         return Whitening(lane, declined="its spectrum is flat")
     coloured = fit_mode(whitened := _whitened(lane, white, taps, work))
-    before, compared_at_s = risk(lane), max(timescale_s, _COMPARED_AT_S)
+    before, compared_at_s = risk(lane, spectra), max(timescale_s, _COMPARED_AT_S)
     most = _MOST_IF_ASKED if is_asked else _MOST_DISAGREEMENT
     if _disagreement(white, coloured, compared_at_s) > most * before.of_wander(compared_at_s):
         return Whitening(lane, declined="it is not stationary noise under one envelope, as speech and tones are not")

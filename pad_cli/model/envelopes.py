@@ -63,7 +63,7 @@ class Envelopes:
     def logs_at(self, positions: np.ndarray, curve: Curve = "centre") -> np.ndarray:
         """The same at rising node numbers, whole or fractional."""
         if positions.dtype.kind == "i":
-            return self.logs(positions[0], positions[-1] + 1, curve)[:, positions - positions[0]]
+            return self.logs(positions[0], positions[-1] + 1, curve).take(positions - positions[0], axis=1)
         first = int(np.floor(positions[0])) - 1
         logs, edges, heights = self._without_jumps(first, int(positions[-1]) + 4, curve)
         found = interpolate(logs.T, positions - first).T

@@ -43,6 +43,22 @@ def _upsample(values: np.ndarray, phases: np.ndarray, skipped: int, points: np.n
             own[i] = left + phase[i] * (linear + phase[i] * (square + phase[i] * cube))
 
 
+def lines(values: np.ndarray, first: float, step: float, count: int) -> np.ndarray:
+    """Straight lines through the values, level beyond their ends, at `count` evenly spaced fractional node numbers."""
+    points = np.empty(count)
+    _lines(np.append(values, np.float64(values[-1])), float(first), float(step), points)
+    return points
+
+
+@compiled
+def _lines(values: np.ndarray, first: float, step: float, points: np.ndarray) -> None:
+    """np.interp, which must search for each point, takes five times as long."""
+    for i in range(len(points)):
+        position = min(max(first + i * step, 0.0), len(values) - 2.0)
+        node = np.uint32(position)
+        points[i] = values[node] + (position - node) * (values[node + 1] - values[node])
+
+
 def interpolate(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """(nodes, columns) at fractional node numbers from 1 up to nodes − 2."""
     index = positions.astype(np.intp)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.numerics.compiled import compiled
+from pad_cli.numerics.interpolation import lines
 
 
 def pool(samples: np.ndarray, hop: int, nodes: int, centre: int) -> np.ndarray:
@@ -52,25 +53,33 @@ def _pool(samples: np.ndarray, triangle: np.ndarray, start: int, moments: np.nda
 
 def merge(moments: np.ndarray) -> np.ndarray:
     """From those of `pool`, as (blocks, nodes, 3), each block's own."""
-    coverage, mean, variance = np.moveaxis(moments, 2, 0)
-    total = coverage.sum(axis=1, keepdims=True)
-    shares = coverage / np.maximum(total, 1e-300)
-    # About one node's mean, so that silence keeps a variance of exactly zero.
-    fullest = np.take_along_axis(mean, coverage.argmax(axis=1, keepdims=True), axis=1)
-    centre = fullest + np.einsum("bn,bn->b", shares, mean - fullest)[:, None]
-    spread = np.einsum("bn,bn->b", shares, variance + (mean - centre) ** 2)
-    return np.column_stack([total / coverage.shape[1], centre, spread])
+    merged = np.empty((len(moments), 3))
+    _merge(moments, merged)
+    return merged
 
 
-def decimate(samples: np.ndarray, taps: np.ndarray, factor: int) -> np.ndarray:
+@compiled
+def _merge(moments: np.ndarray, merged: np.ndarray) -> None:
+    for block, nodes in enumerate(moments):
+        total = centre = spread = 0.0
+        for node in range(len(nodes)):
+            coverage, mean, variance = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+            # By West's update, under which silence keeps a variance of exactly zero.
+            share = coverage / (total + coverage) if total else 1.0
+            spread += coverage * variance + total * share * (mean - centre) ** 2
+            total, centre = total + coverage, centre + share * (mean - centre) if total else mean
+        merged[block, 0], merged[block, 1], merged[block, 2] = total / len(nodes), centre, spread / max(total, 1e-300)
+
+
+def strided_sums(samples: np.ndarray, taps: np.ndarray, factor: int) -> np.ndarray:
     """The sums under `taps`, at every `factor`-th place where they fit whole."""
     sums = np.empty((len(samples) - len(taps)) // factor + 1, taps.dtype)
-    _decimate(np.ascontiguousarray(samples, taps.dtype), taps, factor, sums)
+    _strided_sums(np.ascontiguousarray(samples, taps.dtype), taps, factor, sums)
     return sums
 
 
 @compiled
-def _decimate(samples: np.ndarray, taps: np.ndarray, factor: int, sums: np.ndarray) -> None:
+def _strided_sums(samples: np.ndarray, taps: np.ndarray, factor: int, sums: np.ndarray) -> None:
     for place in range(len(sums)):
         under, total = samples[place * factor :], np.float32(0)
         for tap in range(len(taps)):
@@ -103,8 +112,8 @@ class Blocks(NamedTuple):
 
     def at_nodes(self, values: np.ndarray, nodes: slice) -> np.ndarray:
         """Straight lines between the blocks' centres."""
-        centres = np.arange(len(values)) * self.size + ((self.size - 1) / 2 - self.skipped)
-        return np.interp(np.arange(nodes.start, nodes.stop, dtype=np.float64), centres, values)
+        first = (nodes.start + self.skipped + 0.5) / self.size - 0.5
+        return lines(values, first, 1 / self.size, nodes.stop - nodes.start)
 
 
 @compiled

@@ -14,7 +14,7 @@ def continued(history: np.ndarray, count: int) -> np.ndarray:
 
     A tone has no innovations, and so goes on in phase. Noise keeps its level and its spectrum.
     """
-    history = np.ascontiguousarray(history)
+    history = np.ascontiguousarray(history, np.float64)
     taps = np.zeros(min(_MOST_ORDER, len(history) // 3) + 1)
     _burg(history[-_FITTED_SAMPLES:].copy(), history[-_FITTED_SAMPLES:].copy(), taps)
     order = len(taps) - 1

@@ -42,6 +42,23 @@ def _tent(curve: np.ndarray, ratio: float, breaks: np.ndarray) -> None:
             piece[j] = max(piece[j], backward)
 
 
+def under_slopes(values: np.ndarray, climbs: np.ndarray, fall: float) -> np.ndarray:
+    """The highest curves under these, as (nodes, curves), that rise by at most `climbs` and sink by at most `fall`."""
+    curves = np.array(values, np.float32, order="C")
+    _under_slopes(curves, np.ascontiguousarray(climbs, np.float32), np.float32(fall))
+    return curves
+
+
+@compiled
+def _under_slopes(curves: np.ndarray, climbs: np.ndarray, fall: np.float32) -> None:
+    for node in range(1, len(curves)):
+        for curve in range(curves.shape[1]):
+            curves[node, curve] = min(curves[node, curve], curves[node - 1, curve] + climbs[node, curve])
+    for node in range(len(curves) - 2, -1, -1):
+        for curve in range(curves.shape[1]):
+            curves[node, curve] = min(curves[node, curve], curves[node + 1, curve] + fall)
+
+
 def running_range(values: np.ndarray, reach: int) -> Range:
     """The least and the greatest value within `reach` of each, along the last axis."""
     return Range(running_lowest(values, reach), running_highest(values, reach))
@@ -58,6 +75,11 @@ def running_highest(values: np.ndarray, reach: int) -> np.ndarray:
 def opening(values: np.ndarray, reach: int) -> np.ndarray:
     """With every peak narrower than twice `reach` cut off. Slopes and steps stay as they are."""
     return running_highest(running_lowest(values, reach), reach)
+
+
+def closing(values: np.ndarray, reach: int) -> np.ndarray:
+    """The same, with every dip filled."""
+    return running_lowest(running_highest(values, reach), reach)
 
 
 def _extremes(values: np.ndarray, reach: int, sign: float) -> np.ndarray:

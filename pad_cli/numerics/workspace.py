@@ -61,19 +61,26 @@ def spans(total: int, size: int) -> list[Span]:
     return [(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def sample_blocks(total: int, width: int = 1, least: int = 1) -> list[Span]:
-    """Of rows that each stand for `width` samples."""
-    return spans(total, max(BLOCK_SAMPLES // width, least))
+def sample_blocks(total: int, width: int = 1, least: int = 1, multiple: int = 1) -> list[Span]:
+    """Of rows that each stand for `width` samples. Each starts at a `multiple`."""
+    return spans(total, multiple * max(max(BLOCK_SAMPLES // width, least) // multiple, 1))
 
 
 def node_blocks(total: int) -> list[Span]:
     return spans(total, BLOCK_NODES)
 
 
-def batches(places: np.ndarray, are_samples: bool = False) -> list[slice]:
-    """Of rising node numbers, or sample numbers, those that share a block."""
-    block = places // (BLOCK_SAMPLES if are_samples else BLOCK_NODES)
-    bounds = [*np.flatnonzero(np.diff(block, prepend=-np.inf)).tolist(), len(places)]
+def sample_batches(samples: np.ndarray) -> list[slice]:
+    """Of rising sample numbers, those that share a block."""
+    return _alike(samples // BLOCK_SAMPLES)
+
+
+def node_batches(nodes: np.ndarray) -> list[slice]:
+    return _alike(nodes // BLOCK_NODES)
+
+
+def _alike(rising: np.ndarray) -> list[slice]:
+    bounds = [*np.flatnonzero(np.diff(rising, prepend=-np.inf)).tolist(), len(rising)]
     return list(map(slice, bounds[:-1], bounds[1:], strict=True))
 
 
@@ -110,6 +117,10 @@ class Workspace:
     def fresh(self) -> Workspace:
         """Another like it, whose storage is freed by itself."""
         return Workspace(self.threads, self.progress, self._folder)
+
+    def alone(self) -> Workspace:
+        """The same, without threads."""
+        return Workspace(1, self.progress, self._folder)
 
     def close(self) -> None:
         self._finalise()

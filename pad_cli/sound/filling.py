@@ -17,7 +17,7 @@ def filled(signal: Signal, start: int, stop: int, reach: int) -> np.ndarray:
     if not signal.has_gaps and start >= 0 and stop <= signal.frames:
         return signal.fetch(start, stop)
     reach = min(reach, _LONGEST_FADE)
-    samples = signal.read(start - 2 * reach, stop + 2 * reach).astype(np.float64)
+    samples = signal.read(start - 2 * reach, stop + 2 * reach).copy()
     missing = np.isnan(samples)
     samples[missing] = 0
     bounds = [0, *np.flatnonzero(np.diff(missing)) + 1, len(samples)]
@@ -32,4 +32,4 @@ def filled(signal: Signal, start: int, stop: int, reach: int) -> np.ndarray:
         if last < len(samples):
             following = samples[last : min(bounds[index + 2], last + reach)]
             samples[last - count : last] += (fade * continued(following[::-1], count))[::-1]
-    return samples[2 * reach : -2 * reach].astype(signal.dtype, copy=False)
+    return samples[2 * reach : -2 * reach]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
-from pad_cli.numerics.pooling import decimate
+from pad_cli.numerics.pooling import strided_sums
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.spectrogram import fast_size
 from pad_cli.numerics.workspace import Span, Spool, Workspace, edge_padded, sample_blocks, spans
@@ -63,7 +63,7 @@ def decimated(signal: Signal, top_hz: float, work: Workspace) -> Signal:
 
     def filtered(span: Span) -> np.ndarray:
         samples = edge_padded(signal.fetch, signal.frames, span[0] * factor - reach, (span[1] - 1) * factor + reach)
-        return decimate(samples, taps, factor)
+        return strided_sums(samples, taps, factor)
 
     stored = Spool.of(filtered, sample_blocks(-(-signal.frames // factor), factor), work, "reading")
     return Signal(len(stored), signal.rate / factor, stored.read, signal.has_gaps)

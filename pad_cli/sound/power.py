@@ -206,8 +206,7 @@ def pool_bands(signal: Signal, bank: Filterbank, grid: Grid, work: Workspace, ex
         return pooled
 
     spools = [Spool(work) for _ in range(bank.count)]
-    runs = sample_blocks(-(-grid.nodes // (core - 1)), core * max(hop // 2, bank.count))
-    blocks = [(first * (core - 1), min(last * (core - 1), grid.nodes)) for first, last in runs]
+    blocks = sample_blocks(grid.nodes, max(hop // 2, bank.count), multiple=core - 1)
     for pooled in work.map(pool_block, blocks, "filtering"):
         for spool, rows in zip(spools, pooled, strict=True):
             spool.append(rows)

@@ -11,7 +11,7 @@ from pad_cli.options import units
 from pad_cli.options.settings import parse_one
 from pad_cli.sound.banks import filterbank
 from pad_cli.sound.tracks import Track, product
-from pad_cli.sound.vocoder import fingerprint, noise_like, vocoded
+from pad_cli.sound.vocoder import fingerprint, on_carrier, on_noise
 from pad_cli.tasks.envelope.result import Result
 
 NOISE = "noise"
@@ -54,9 +54,9 @@ def combined(
     if carrier is None:
         sound = product([*levels, envelopes[0].carrier()], envelopes[0].offset)
     elif isinstance(carrier, Factors):
-        sound = vocoded(levels, carrier.carrier(), work)
+        sound = on_carrier(levels, carrier.carrier(), work)
     else:
-        sound = vocoded(levels, noise_like(first, [seed, fingerprint(first.read, first.frames)]), work)
+        sound = on_noise(levels, [seed, fingerprint(first.read, first.frames)], work)
     return sound, lambda: work.map(lambda span: sound.read(*span), first.spans())
 
 

@@ -142,7 +142,7 @@ def score_on_draws(recipe: Recipe, settings: Settings, methods: Sequence[str], d
         found = score(drawn.samples, drawn.sample_rate, drawn.envelope, settings, methods, warm_up=index == 0)
         return found if index == 0 else replace(found, samples=np.empty(0), truth=None, estimates={})
 
-    found = list(Workspace(1, work.progress).map(one, range(draws), "drawing"))
+    found = list(work.alone().map(one, range(draws), "drawing"))
     rows = []
     for scores in zip(*(comparison.methods for comparison in found), strict=True):
         row: Scores = {"name": scores[0]["name"]}

@@ -39,10 +39,7 @@ def run(call: Call) -> NewSound:
     record = {"input": recording.described, "channels": described, "warnings": list(dict.fromkeys(warnings))}
 
     size, least_gain = channels[0].noise.size, 10 ** (-(settings.reduction or 0) / 20)
-    blocks = [
-        (first * size, min(last * size, recording.frames))
-        for first, last in sample_blocks(-(-recording.frames // size), len(channels) * size, 2 * REACH_FRAMES)
-    ]
+    blocks = sample_blocks(recording.frames, len(channels), least=2 * REACH_FRAMES * size, multiple=size)
     return NewSound(call, work.map(lambda span: _denoised(channels, span, least_gain), blocks, "denoising"), record)
 
 

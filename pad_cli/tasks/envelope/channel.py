@@ -23,7 +23,7 @@ from pad_cli.learning.sharpness import learn_edges
 from pad_cli.learning.timescales import Learning, learn_timescales, without_padding
 from pad_cli.model.levels import Basis, Timescale
 from pad_cli.model.model import MaternCarrier, Model
-from pad_cli.numerics.signals import Signal
+from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.workspace import Workspace
 from pad_cli.options.settings import Learned
 from pad_cli.options.units import AUTO
@@ -56,7 +56,7 @@ def decompose(signal: Signal, noise_source: Signal | None, plan: Plan, channels:
         return Decomposition(sound, plan, split, Learning(plan.model), fitted)
 
     recalled = _recalled_by_lane(plan.learned, len(split.lanes))
-    whitenings, learning = _learn(sound, split.lanes, recalled, plan, work)
+    whitenings, learning = _learn(sound, split.lanes, recalled, plan, _suited_to(split.lanes[0].grid, work))
     check_cost(learning.model, plan.method, signal, lane_count)
     grid = grid_of(learning.model.levels(signal.rate)[0], signal)
     lanes = [whitening.lane.on(grid) for whitening in whitenings]
@@ -70,10 +70,14 @@ def decompose(signal: Signal, noise_source: Signal | None, plan: Plan, channels:
         fit, carrier = _fit(lanes[index].under(passed[index]), learning.model, recalled[index], solver)
         return FittedLane(fit, passed[index], whitenings[index], carrier)
 
-    together = len(lanes) > 1 and grid.nodes > _THREADED_NODES and not (plan.method.serial_nodes or plan.model.carrier)
     lanes[0].pool(grid)  # All are pooled at once, before the threads ask.
-    fitted = list((work if together else Workspace(1, work.progress)).map(fit_lane, range(len(lanes)), "fitting"))
+    in_turn = len(lanes) == 1 or plan.method.serial_nodes or plan.model.carrier
+    fitted = list((work.alone() if in_turn else _suited_to(grid, work)).map(fit_lane, range(len(lanes)), "fitting"))
     return Decomposition(sound, plan, split, learning, fitted, noise)
+
+
+def _suited_to(grid: Grid, work: Workspace) -> Workspace:
+    return work if grid.nodes > _THREADED_NODES else work.alone()
 
 
 def _allowing_for_narrow_noise(lane: Lane, model: Model) -> Lane:
@@ -131,6 +135,7 @@ def _learn(
         whitenings = [
             whiten(
                 lane,
+                learning.spectra if lane is whole else None,
                 pilot_s,
                 lambda own: _mode(own, pilot, work, intervals=False).envelopes,
                 np.array(known.carrier_ar) if known.carrier_ar else None,

@@ -72,14 +72,17 @@ class Decomposition:
     def is_instantaneous(self) -> bool:
         return isinstance(self.plan.method, Baseline) and self.plan.method.is_instantaneous
 
-    def envelopes_at(self, start: int, stop: int) -> Sequence[np.ndarray]:
-        """Each lane's whole envelope, without the work of filtering where it does not need that."""
+    def envelopes_at(self, start: int, stop: int) -> np.ndarray:
+        """Each lane's one envelope, without the work of filtering where it does not need that."""
         if self.is_instantaneous:
-            return list(self._rendered(start, stop).levels[0])
-        return [stored.whole(start, stop, self.signal.dtype) for stored in self.envelopes]
+            return self._rendered(start, stop).levels[0]
+        envelopes = np.empty((len(self.lanes), stop - start), self.signal.dtype)
+        for stored, envelope in zip(self.envelopes, envelopes, strict=True):
+            stored.render(start, stop, [envelope])
+        return envelopes
 
-    def carriers_at(self, start: int, stop: int) -> Sequence[np.ndarray]:
-        return list(self._rendered(start, stop).carriers)
+    def carriers_at(self, start: int, stop: int) -> np.ndarray:
+        return self._rendered(start, stop).carriers
 
     def _rendered(self, start: int, stop: int) -> Parts:
         *levels, carriers = np.empty((self.envelopes[0].levels + 1, len(self.lanes), stop - start), self.signal.dtype)
@@ -114,8 +117,8 @@ class Decomposition:
 
     def _noise_in(self, waves: np.ndarray, envelopes: np.ndarray, start: int, stop: int) -> np.ndarray:
         """Its posterior mean in each lane, given the envelope."""
-        times_s, noises = np.arange(start, stop) / self.signal.rate, [lane.noise for lane in self.lanes]
-        swell = np.array([noise.swell.at(times_s) if noise.swell else np.ones_like(times_s) for noise in noises])
+        step_s, noises = 1 / self.signal.rate, [lane.noise for lane in self.lanes]
+        swell = np.array([n.swell.over(start, stop, step_s) if n.swell else np.ones(stop - start) for n in noises])
         rms = np.array([[max(noise.rms, 1e-60)] for noise in noises])
         return (waves / (1 + self.plan.model.carrier_variance * (envelopes / rms) ** 2 / swell)).astype(waves.dtype)
 

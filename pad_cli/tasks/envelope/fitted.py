@@ -9,7 +9,7 @@ import numpy as np
 
 from pad_cli.errors import InputError
 from pad_cli.numerics.signals import Grid, Signal
-from pad_cli.numerics.workspace import Span, Workspace, spans
+from pad_cli.numerics.workspace import Span, Workspace, sample_blocks, spans
 from pad_cli.options.settings import Learned, Settings, table_rate
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.filtering import band_signals
@@ -21,10 +21,10 @@ from pad_cli.tasks.envelope.describing import describe
 from pad_cli.tasks.envelope.plan import Plan, plan_of
 from pad_cli.tasks.envelope.table import Table, column_names
 
-# Small enough for a block's tracks to stay in the processor's cache. An FFT's margins want longer ones.
-_BLOCK_VALUES, _FILTERED_BLOCK_VALUES = 1 << 17, 1 << 20
-# With shorter ones, the time would go to the calls themselves. At a power of two, lanes would share cache lines.
+# With shorter blocks, the time would go to the calls themselves. At a power of two, lanes would share cache lines.
 _LEAST_BLOCK = 4000
+# Bands get blocks this many times as large, or most of their filtering would be of margins.
+_FILTERED_BLOCKS = 4
 # With more, a plot's rows would be too low to read.
 PLOTTED_CHANNELS = 4
 
@@ -59,10 +59,8 @@ class Fit(ABC):
         return bool(self.settings.bands) or self.settings.noise is not None
 
     def spans(self) -> list[Span]:
-        lanes = self.widths["carrier"]
-        size = min(_FILTERED_BLOCK_VALUES // lanes, 1 << 18) if self.bank or lanes > 16 else _BLOCK_VALUES // lanes
-        size = max(size, _LEAST_BLOCK)
-        return spans(self.grid.frames, size)
+        width = self.widths["carrier"] // (_FILTERED_BLOCKS if self.bank else 1)
+        return sample_blocks(self.grid.frames, max(width, 1), _LEAST_BLOCK)
 
     def prepare(self) -> None:  # noqa: B027
         """Before every span is rendered."""
@@ -110,7 +108,8 @@ class Fitted(Fit):
 
     def sound(self, channel: int, span: Span) -> np.ndarray:
         own = self.channels[channel]
-        return np.nan_to_num(own.signal.fetch(*span) if self.settings.bands else own.split.waves(*span)[0])
+        samples = own.signal.fetch(*span) if self.settings.bands else own.split.waves(*span)[0]
+        return np.nan_to_num(samples) if own.signal.has_gaps else samples
 
     def render(self, span: Span) -> dict[str, np.ndarray]:
         tracks = self.empty_tracks(span[1] - span[0])

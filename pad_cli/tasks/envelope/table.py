@@ -11,12 +11,13 @@ import numpy as np
 from pad_cli.errors import InputError
 from pad_cli.model.envelopes import INTERVAL_SDS, Curve, Envelopes
 from pad_cli.numerics.interpolation import FILTER_REACH, decimate
-from pad_cli.numerics.workspace import Span, spans
+from pad_cli.numerics.workspace import Span, sample_blocks
 from pad_cli.options.settings import BASELINES, ROWS_PER_TIMESCALE, Settings
 
 # From few samples, the mode of a log-envelope falls short by about this many times its variance.
 _MODE_BIAS = 0.7
-_BLOCK_VALUES = 1 << 17
+# Even a single lane has about so many values worked out for each node.
+_LEAST_WIDTH = 8
 # The anti-alias filter spans 32 rows, and must fit in memory.
 _LONGEST_FILTER_NODES = 1 << 21
 # Sensor traces may be brought up to an EEG's rate, but audio has no more to tell than its samples.
@@ -74,8 +75,8 @@ class Table:
 
     def spans(self) -> list[Span]:
         period, lanes = max(source.period for source in self._sources), len(self.channels) * len(self.channels[0])
-        by_nodes = max(min(_BLOCK_VALUES // 4, 2 * _BLOCK_VALUES // lanes) / period, 8 * FILTER_REACH)
-        return spans(self.rows, max(int(min(by_nodes, 4 * _BLOCK_VALUES / lanes)), 1))
+        width = math.ceil(max(period, 1) * max(lanes, _LEAST_WIDTH))
+        return sample_blocks(self.rows, width, least=8 * FILTER_REACH)  # Or most of the filtering would be of margins.
 
     def times(self, start: int, stop: int) -> np.ndarray:
         return self.start_s + np.arange(start, stop) / self.rate

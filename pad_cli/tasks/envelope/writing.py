@@ -9,7 +9,7 @@ import numpy as np
 from pad_cli.io import records
 from pad_cli.io.tables import bids_writer, check_mat_size, csv_writer, write_mat, write_npz
 from pad_cli.io.wav import wav_writer
-from pad_cli.numerics.workspace import Span, Spool, Workspace
+from pad_cli.numerics.workspace import Span, Spool, Workspace, sample_blocks
 from pad_cli.tasks.envelope.fitted import Fit
 from pad_cli.tasks.envelope.plot import Overview
 from pad_cli.tasks.envelope.table import Table
@@ -23,8 +23,11 @@ def write_tracks(fitted: Fit, wavs: Mapping[str, Path], plot: bool, work: Worksp
     if wavs:
         fitted.prepare()
 
+    renders = bool(wavs or (overview and overview.needs_tracks))
+    blocks = fitted.spans() if renders else sample_blocks(fitted.grid.frames)
+
     def block(span: Span) -> tuple[dict[str, np.ndarray], list[tuple[np.ndarray, np.ndarray]]]:
-        tracks = fitted.render(span) if wavs or (overview and overview.needs_tracks) else {}
+        tracks = fitted.render(span) if renders else {}
         reduced = overview.reduce(span, tracks) if overview else []
         for name in wavs:
             if (gain := records.wav_gain(name, fitted.settings)) != 1:
@@ -37,7 +40,7 @@ def write_tracks(fitted: Fit, wavs: Mapping[str, Path], plot: bool, work: Worksp
         writers = {
             name: stack.enter_context(wav_writer(path, *layout, fitted.widths[name])) for name, path in wavs.items()
         }
-        for span, (tracks, reduced) in zip(fitted.spans(), work.map(block, fitted.spans(), "writing"), strict=True):
+        for span, (tracks, reduced) in zip(blocks, work.map(block, blocks, "writing"), strict=True):
             for name, write in writers.items():
                 write(tracks[name])
             if overview:

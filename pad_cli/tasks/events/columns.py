@@ -7,7 +7,7 @@ import numpy as np
 
 from pad_cli.model.envelopes import Envelopes
 from pad_cli.numerics.peaks import between_nodes, highest_in
-from pad_cli.numerics.workspace import batches
+from pad_cli.numerics.workspace import node_batches
 
 # Over digital silence.
 _MOST_SNR_DB = 120
@@ -71,18 +71,18 @@ class Rhythm(NamedTuple):
     pauses_s: np.ndarray
 
 
-def band_envelopes(bands: Sequence[Envelopes], start: int, stop: int) -> np.ndarray:
-    """As (bands, nodes), in the input's units."""
-    return np.array([np.exp(band.logs(start, stop)[0]) * band.scale for band in bands])
+def band_envelopes(bands: Sequence[Envelopes], start: int, stop: int, power: float) -> np.ndarray:
+    """As (bands, nodes), in the input's units, raised to `power`."""
+    return np.exp(power * np.array([band.logs(start, stop)[0] + np.log(band.scale) for band in bands]))
 
 
 def measured(spans: Spans, bands: Sequence[Envelopes], noise_power: Callable[[int, int], np.ndarray]) -> Columns:
     """The steepest rise is that of the envelope itself, as for peakRate. Its decibels rise fastest out of silence."""
     step_s, parts = bands[0].grid.step_s, [np.empty((len(Columns._fields), 0))]
-    for batch in batches((spans.start_s / step_s).astype(int)):
+    for batch in node_batches((spans.start_s / step_s).astype(int)):
         start_s, end_s, probability, peak_s = spans.chosen(batch)
         origin = int(start_s[0] / step_s) - 1
-        envelope = np.linalg.norm(band_envelopes(bands, origin, int(end_s[-1] / step_s) + 3), axis=0)
+        envelope = np.sqrt(band_envelopes(bands, origin, int(end_s[-1] / step_s) + 3, 2).sum(axis=0))
         slope, times_s = np.gradient(envelope, step_s), (origin + np.arange(len(envelope))) * step_s
         first, last = np.searchsorted(times_s, start_s), np.searchsorted(times_s, end_s)
         if peak_s is None:

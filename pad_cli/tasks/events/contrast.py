@@ -208,8 +208,9 @@ class Contrast:
 
     def envelopes(self, work: Workspace) -> Envelopes:
         """The RMS, less the background."""
+        width = NODES_PER_FRAME
 
-        def logs_in(span: Span, width: int = NODES_PER_FRAME) -> np.ndarray:
+        def logs_in(span: Span) -> np.ndarray:
             power, noise, _, lost = self.read(span[0] - width, span[1] + width)
             excess = np.maximum(running_mean(power - noise + lost, width), _LEAST_EXCESS * noise)[width:-width]
             return np.log(excess, dtype=np.float64)[:, None] / 2

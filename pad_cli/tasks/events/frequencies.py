@@ -5,7 +5,7 @@ import numpy as np
 from pad_cli.numerics.peaks import between_nodes
 from pad_cli.numerics.signals import spread
 from pad_cli.numerics.spectrogram import framed, hann
-from pad_cli.numerics.workspace import batches
+from pad_cli.numerics.workspace import sample_batches
 from pad_cli.tasks.events.columns import Spans
 from pad_cli.tasks.events.contrast import Frames, Hearing
 
@@ -17,6 +17,8 @@ _TAIL = 0.025
 _CLEAR_SDS = 5.0
 # A long note is measured in at most so many frames.
 _MOST_FRAMES = 64
+# Whether a band suits the sound is judged in excerpts of so many frames, which hold a few notes.
+_EXCERPT_FRAMES = 128
 
 
 def frequencies_of(notes: Spans, found_in: Frames) -> dict[str, np.ndarray]:
@@ -24,7 +26,7 @@ def frequencies_of(notes: Spans, found_in: Frames) -> dict[str, np.ndarray]:
     hearing, rate = found_in.hearing, found_in.hearing.signal.rate
     frames, parts = Frames.of(hearing, _FINER * found_in.size / rate), [np.empty((3, 0))]
     bounds = np.rint(np.column_stack([notes.start_s, notes.end_s]) * rate).astype(int)
-    for batch in batches(bounds[:, 0], are_samples=True):
+    for batch in sample_batches(bounds[:, 0]):
         power = _own_power(frames, bounds[batch])
         summed = power.cumsum(axis=1) / power.sum(axis=1, keepdims=True)
         peaks = [between_nodes(row, row.argmax(keepdims=True))[0] for row in power]
@@ -55,7 +57,7 @@ def _own_power(frames: Frames, bounds: np.ndarray) -> np.ndarray:
 def share_inside(whole: Hearing, range_hz: tuple[float, float]) -> float:
     """Of what stands over the background at any frequency, in a bounded sample. It is 1 if next to nothing does."""
     frames, excess = Frames.of(whole, _FINER * whole.usual_frame_s), []
-    for start, stop in spread(whole.signal.frames // frames.size, 2 * _MOST_FRAMES):
+    for start, stop in spread(whole.signal.frames // frames.size, _EXCERPT_FRAMES):
         if stop > start:
             power = frames.power(frames.samples(start * frames.size, stop * frames.size).reshape(-1, frames.size))
             background = frames.background((np.arange(start, stop) + 0.5) * frames.size)

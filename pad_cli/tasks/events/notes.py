@@ -14,9 +14,9 @@ from pad_cli.numerics.chains import odds_of_on
 from pad_cli.numerics.changepoints import locate
 from pad_cli.numerics.outlines import Shape, outlines
 from pad_cli.numerics.peaks import highest_in, joined, runs
-from pad_cli.numerics.running import opening
+from pad_cli.numerics.running import closing
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.workspace import Span, Workspace, batches, node_blocks
+from pad_cli.numerics.workspace import Span, Workspace, node_batches, node_blocks, sample_batches
 from pad_cli.tasks.events.columns import Spans
 from pad_cli.tasks.events.contrast import PITCH_S, Contrast
 from pad_cli.tasks.events.nearby import Nearby
@@ -159,11 +159,11 @@ def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _C
     shape = shape._replace(dip=min(shape.dip, max(_DIP_SHARE * usual.decibels.whole, _LEAST_DIP_DB)))
     over = np.concatenate([_sounding(contrast, usual, span) for span in node_blocks(contrast.grid.nodes)])
     over, parts = joined(over, over[1:, 0] - over[:-1, 1] <= gap), [np.empty((0, 5))]
-    for batch in batches(over[:, 0]):
+    for batch in node_batches(over[:, 0]):
         start, stop = over[batch][0, 0], over[batch][-1, 1]
         nodes = np.arange(start, stop)
         decibels = contrast.decibels(start - gap, stop + gap, usual.width)
-        decibels = np.minimum(-opening(-decibels, gap // 2), decibels + _MOST_FILLED_DB)[gap : gap + len(nodes)]
+        decibels = np.minimum(closing(decibels, gap // 2), decibels + _MOST_FILLED_DB)[gap : gap + len(nodes)]
         sounding = over[batch].ravel().searchsorted(nodes, "right") % 2 == 1
         rows = outlines(decibels, sounding, usual.decibels.at(nodes), usual.length_at(nodes), shape)
         rows = _without_pitch(rows, decibels, min(_PITCH_NODES, PITCH_S / contrast.grid.step_s))
@@ -239,7 +239,7 @@ def _to_the_sample(signal: Signal, found: np.ndarray, hop: int, work: Workspace)
 
     if not len(found):
         return found
-    blocks = [guesses[batch] for batch in batches(guesses, are_samples=True)]
+    blocks = [guesses[batch] for batch in sample_batches(guesses)]
     placed = np.concatenate(list(work.map(place, blocks, "placing edges")))
     # An end that is near another could be drawn to that one's change.
     between = np.diff(guesses, prepend=-context, append=signal.frames + context)

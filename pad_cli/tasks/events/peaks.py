@@ -77,13 +77,14 @@ def _measured(speech: Speech, core: Span) -> dict[str, np.ndarray]:
     nodes_in, stretch = speech.nodes_in, speech.nodes_in(_STRETCH_S)
     start, stop = core[0] - 2 * stretch, core[1] + 2 * stretch
     inside = (np.arange(start, stop) >= 0) & (np.arange(start, stop) < speech.bands[0].grid.nodes)
-    envelopes, noise = band_envelopes(speech.bands, start, stop), speech.noise_power(start, stop)
-    heard = (envelopes * (speech.present(start, stop) & inside)) ** COMPRESSION  # A vowel may be cut off.
+    power, noise = band_envelopes(speech.bands, start, stop, 2), speech.noise_power(start, stop)
+    heard = band_envelopes(speech.bands, start, stop, COMPRESSION)
+    heard *= speech.present(start, stop) & inside  # A vowel may be cut off.
     raw, (plain, adapted) = heard.sum(axis=0), speech.loudness(heard)
     peaks = local_maxima(adapted)
     peaks = peaks[plain[peaks] > 0]
     prominence = prominences(adapted, peaks, nodes_in(_NEIGHBOURS_S)) / plain[peaks]
-    evidence = _evidence(speech, envelopes**2 + noise, noise, peaks)
+    evidence = _evidence(speech, power + noise, noise, peaks)
     kept = (prominence > _LEAST_PROMINENCE) & (evidence > _LEAST_EVIDENCE)
     peaks, prominence, evidence = peaks[kept], prominence[kept], evidence[kept]
 

@@ -76,8 +76,8 @@ def _busiest_s(channel: ChannelEvents, found: Detections, row_s: float) -> float
 def _outline(channel: ChannelEvents, first: int, last: int) -> Outline:
     outline = Outline(last - first)
     for start, stop in node_blocks(last - first):
-        envelope = np.linalg.norm(band_envelopes(channel.bands, first + start, first + stop), axis=0)
-        outline.add(start, *outline.reduce(start, 20 * np.log10(envelope)))
+        power = band_envelopes(channel.bands, first + start, first + stop, 2).sum(axis=0)
+        outline.add(start, *outline.reduce(start, 10 * np.log10(power)))
     return outline
 
 

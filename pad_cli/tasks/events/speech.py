@@ -13,7 +13,7 @@ from pad_cli.inference.baselines import filtered_envelopes
 from pad_cli.inference.lanes import Lane
 from pad_cli.inference.windows import Window
 from pad_cli.model.envelopes import Envelopes
-from pad_cli.numerics.running import opening, running_mean
+from pad_cli.numerics.running import closing, running_mean
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.workspace import Workspace
 from pad_cli.sound.power import PARTLY_PRESENT, Nodes
@@ -61,7 +61,7 @@ class Speech(NamedTuple):
 
     def present(self, start: int, stop: int) -> np.ndarray:
         reach = self.nodes_in(_BRIDGED_S / 2)
-        return -opening(-self.lanes[0].read(start, stop).coverage, reach) > PARTLY_PRESENT
+        return closing(self.lanes[0].read(start, stop).coverage, reach) > PARTLY_PRESENT
 
     def counts_in(self, half_width_s: float) -> np.ndarray:
         """As (bands, 1), the degrees of freedom of the power under such a triangle, which spans 1.5 half-widths."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pad_cli.numerics.peaks import highest_in, last_above
-from pad_cli.numerics.workspace import Workspace, batches
+from pad_cli.numerics.workspace import Workspace, node_batches
 from pad_cli.tasks.events.columns import Spans, band_envelopes
 from pad_cli.tasks.events.gates import fitted_gates
 from pad_cli.tasks.events.peaks import peaks_of
@@ -40,10 +40,10 @@ def _bounds(speech: Speech, nuclei: np.ndarray) -> np.ndarray:
     """Starts and ends in nodes, as (2, syllables). Neighbours meet in the valley between them, unless it is silent."""
     reach, found = speech.nodes_in(_LONGEST_HALF_S), [np.empty((2, 0))]
     before, after = np.append(-np.inf, nuclei[:-1]), np.append(nuclei[1:], np.inf)
-    for batch in batches(nuclei):
+    for batch in node_batches(nuclei):
         start, stop = nuclei[batch][0] - 3 * reach, nuclei[batch][-1] + 3 * reach
-        envelopes, peaks = band_envelopes(speech.bands, start, stop), nuclei[batch] - start
-        depth, power = -speech.loudness(envelopes**COMPRESSION)[1], (envelopes**2).sum(axis=0)
+        depth = -speech.loudness(band_envelopes(speech.bands, start, stop, COMPRESSION))[1]
+        power, peaks = band_envelopes(speech.bands, start, stop, 2).sum(axis=0), nuclei[batch] - start
         levels = power[peaks] * 10 ** (-_ENDS_BELOW_DB / 10)
         audible = power > speech.noise_power(start, stop).sum(axis=0) * _ENDS_OVER_NOISE
         present = speech.present(start, stop)

@@ -1,15 +1,14 @@
 """Each band's envelope on a new carrier."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from pad_cli.numerics.signals import Signal
-from pad_cli.numerics.workspace import Spool, Workspace
+from pad_cli.numerics.workspace import Span, Spool, Workspace
 from pad_cli.sound import vocoder
 from pad_cli.sound.power import pool_bands
 from pad_cli.sound.selection import Recording
@@ -27,18 +26,21 @@ def run(call: Call) -> NewSound:
     recording, donor, settings, work = call.recording, call.recordings.get("carrier"), call.settings, call.work
     fitted, sounds = Fitted.of(recording, settings, work, intervals=False), []
     for index, (signal, channel) in enumerate(zip(recording.channels, fitted.channels, strict=True)):
-        envelopes = _track(channel, Decomposition.envelopes_at)
+        envelopes = [_track(channel, Decomposition.envelopes_at)]
+        # Without its noise, a band is only as loud as its envelope says.
+        bands = None if channel.plan.noise else _track(channel, _waves_at)
         if donor:
             theirs = Recording([_matched(donor.channels[index % len(donor.channels)], signal)])
             noiseless = replace(settings, noise=None, noise_from=None)
             (decomposed,) = Fitted.of(theirs, noiseless, work, intervals=False).channels
-            carrier = _track(decomposed, Decomposition.carriers_at)
+            sound = vocoder.on_carrier(envelopes, _track(decomposed, Decomposition.carriers_at), work, bands)
         elif settings.vocoder_carrier == "tone":
-            carrier = vocoder.tones_like(envelopes)
+            sound = vocoder.on_tones(envelopes, work, bands)
         else:
             first = recording.channels[0]  # All share it, or two ears would hear unrelated noises.
-            carrier = vocoder.noise_like(envelopes, [settings.seed, 0, vocoder.fingerprint(first.fetch, first.frames)])
-        sounds.append(_synthesised(channel, envelopes, carrier, work))
+            seeds = [settings.seed, 0, vocoder.fingerprint(first.fetch, first.frames)]
+            sound = vocoder.on_noise(envelopes, seeds, work, bands)
+        sounds.append(_synthesised(channel, sound, envelopes[0].spans(), work))
     warnings = list(fitted.record["warnings"])
     if donor and donor.duration_s < recording.duration_s - 1 / donor.rate:
         warnings.append(f"the carrier lasts only {donor.duration_s:.3g} s, so it was repeated")
@@ -46,15 +48,17 @@ def run(call: Call) -> NewSound:
     return NewSound(call, blocks, fitted.record | {"warnings": warnings})
 
 
-def _synthesised(channel: Decomposition, envelopes: Track, carrier: Track, work: Workspace) -> tuple[Spool, float]:
+def _waves_at(channel: Decomposition, start: int, stop: int) -> np.ndarray:
+    return np.nan_to_num(channel.split.waves(start, stop), copy=False)
+
+
+def _synthesised(channel: Decomposition, sound: Track, blocks: Sequence[Span], work: Workspace) -> tuple[Spool, float]:
     """One channel, and the gain that gives it the RMS of what is in its bands."""
-    # Without its noise, a band is only as loud as its envelope says.
-    bands = None if channel.plan.noise else _track(channel, lambda own, *span: np.nan_to_num(own.split.waves(*span)))
-    sound, stored, energy = vocoder.vocoded([envelopes], carrier, work, bands), Spool(work), 0.0
-    for block in work.map(lambda span: sound.read(*span), carrier.spans(), "vocoding"):
+    stored, energy = Spool(work), 0.0
+    for block in work.map(lambda span: sound.read(*span), blocks, "vocoding"):
         stored.append(block.astype(channel.signal.dtype))
         energy += float(np.square(block).sum())
-    return stored, _wanted_rms(channel, work) * math.sqrt(carrier.frames / energy) if energy else 0.0
+    return stored, _wanted_rms(channel, work) * math.sqrt(sound.frames / energy) if energy else 0.0
 
 
 def _wanted_rms(channel: Decomposition, work: Workspace) -> float:
@@ -66,9 +70,9 @@ def _wanted_rms(channel: Decomposition, work: Workspace) -> float:
     return inside.normalised(0.0).scale * (sound.edits.spans.tolist() != [[0, channel.signal.frames]])
 
 
-def _track(channel: Decomposition, bands: Callable[[Decomposition, int, int], Any]) -> Track:
+def _track(channel: Decomposition, bands: Callable[[Decomposition, int, int], np.ndarray]) -> Track:
     def read(start: int, stop: int) -> np.ndarray:
-        return np.asarray(bands(channel, start, stop)).T
+        return bands(channel, start, stop).T
 
     return Track("the input", channel.signal.rate, channel.signal.frames, 1, channel.plan.bank, read)
 
