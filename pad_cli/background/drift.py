@@ -34,8 +34,6 @@ _PERIOD_REACH_NODES = 3
 # which is ten seconds. On recorded speech, 19 moments in 20 then move by about 1 dB or less. The envelope is taken
 # here as a mean over a few nodes.
 _NEGLIGIBLE_DB, _JUDGED_NODES, _ENVELOPE_NODES = 0.5, 2500, 6
-# A first look takes a triangle of this half-width for the baseline, which has 0.8 of its gain, and is so much stricter.
-_ROUGH_NODES, _ROUGH_SHARE = 4, 0.9
 
 # Nothing that is heard is as slow as this.
 _AUDIO_DRIFT_HZ, _LEAST_AUDIO_RATE = 15.0, 6000
@@ -98,31 +96,19 @@ def fit_drift(power: Power, held: Edits, offset: float, cutoff_hz: float, work: 
     length_scale_s = math.sqrt(2 * _ORDER - 1) * _KNEE * period_s / (2 * math.pi)
     chain = Matern.from_timescale(_ORDER, period_s, 1 / grid.step_s, length_scale_s).chain(grid.step_s)
 
-    def weighed(core: Span) -> tuple[Moments, np.ndarray, slice]:
-        start, stop = max(core[0] - _MARGIN_NODES, -1), min(core[1] + _MARGIN_NODES, grid.nodes + 2)
-        coverage, mean, variance = power.moments.read(start, stop).T.copy()
-        coverage[: max(-start, 0)] = coverage[grid.nodes - start :] = 0
-        level = closing(variance, _PERIOD_REACH_NODES)
-        louder = _LOUD_START * tent(level, _LOUD_FALL_PER_NODE)
-        weight = coverage**2 * np.maximum(louder / np.maximum(level, louder / _MOST_WEIGHT + 1e-300), 1)
-        return Moments(coverage, mean - offset, variance), weight, slice(core[0] - start, core[1] - start)
-
-    def might_matter(core: Span) -> bool:
-        """A plain mean lets more through than the smoother, and most recordings have too little even for that."""
-        moments, weight, kept = weighed(core)
-        totals, weights = running_mean(np.array([weight * moments.mean, weight]), _ROUGH_NODES)
-        return _matters(moments, totals / (weights + 1e-300), kept, _ROUGH_SHARE * _NEGLIGIBLE_DB)
-
     def solve(core: Span) -> tuple[np.ndarray, bool]:
-        moments, weight, kept = weighed(core)
-        coverage, mean, _ = moments
+        start, stop = max(core[0] - _MARGIN_NODES, -1), min(core[1] + _MARGIN_NODES, grid.nodes + 2)
+        coverage, mean, variance = moments = Moments(*power.moments.read(start, stop).T.copy())
+        coverage[: max(-start, 0)] = coverage[grid.nodes - start :] = 0
+        mean -= offset
+        weight, kept = _weights(moments), slice(core[0] - start, core[1] - start)
         smoother = Smoother.of_one(chain, weight, weight * mean)
         (drift,) = smoother.mean
         cut = np.flatnonzero((coverage[1:-1] > 0) & (coverage[1:-1] < 0.999)) + 1
         if cut.size:  # A cut triangle's mean lies to one side.
             mean[cut] -= (drift[cut + 1] - drift[cut - 1]) / 2 * _centroids(coverage, cut)
             (drift,) = smoother.mean_for((weight * mean)[None])
-        matters = _matters(moments, drift, kept, _NEGLIGIBLE_DB)
+        matters = _matters(moments, drift, kept)
         # Pooling has flattened its bends a little.
         drift[1:-1] -= np.diff(drift, 2) * ((1 - 1 / grid.hop**2) / 12)
         return drift[kept], matters
@@ -130,8 +116,6 @@ def fit_drift(power: Power, held: Edits, offset: float, cutoff_hz: float, work: 
     judged = [(start - 1, stop - 1) for start, stop in spans(grid.nodes + 3, _JUDGED_NODES)]
     cores = [(judged[a][0], judged[b - 1][1]) for a, b in even_spans(len(judged), _CORE_BLOCKS)]
     matters = ((held.levels - offset) ** 2 > (10 ** (_NEGLIGIBLE_DB / 10) - 1) * held.dither_variance).any()
-    if not (matters or any(map(might_matter, judged))):
-        return None
     values = Spool(work)
     for drift, matters_here in work.map(solve, cores):
         values.append(drift)
@@ -139,11 +123,17 @@ def fit_drift(power: Power, held: Edits, offset: float, cutoff_hz: float, work: 
     return Drift(grid, values, held, offset) if matters else None
 
 
-def _matters(moments: Moments, drift: np.ndarray, kept: slice, negligible_db: float) -> bool:
+def _weights(moments: Moments) -> np.ndarray:
+    level = closing(moments.variance, _PERIOD_REACH_NODES)
+    louder = _LOUD_START * tent(level, _LOUD_FALL_PER_NODE)
+    return moments.coverage**2 * np.maximum(louder / np.maximum(level, louder / _MOST_WEIGHT + 1e-300), 1)
+
+
+def _matters(moments: Moments, drift: np.ndarray, kept: slice) -> bool:
     coverage, mean, variance = moments
     powers = coverage * (variance + np.array([mean, mean - drift]) ** 2)
     with_it, without = running_mean(powers, _ENVELOPE_NODES) + 1e-300
-    excess = (coverage * ((10 * np.log10(with_it / without)) ** 2 - negligible_db**2))[kept]
+    excess = (coverage * ((10 * np.log10(with_it / without)) ** 2 - _NEGLIGIBLE_DB**2))[kept]
     return bool(Blocks(_JUDGED_NODES, 0).sums(excess).max() > 0)
 
 
