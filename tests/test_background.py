@@ -236,3 +236,21 @@ def test_a_steep_drift_is_followed_up_to_a_gap_and_the_ends():
 def test_a_drift_far_louder_than_the_sound_is_followed_round_its_bends():
     found = pad_cli.demodulate(1e-4 * tone(4) + tone(4, 3), RATE)
     assert found.envelope[RATE:-RATE] == pytest.approx(1e-4, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda ramp: ramp, lambda ramp: np.sin(np.pi / 2 * ramp) ** 2], ids=["line", "cosine"]
+)
+@pytest.mark.parametrize("seconds", [0.6, 1, 2.2])
+def test_the_noise_of_a_short_clip_is_followed_through_its_fades(rng, seconds, shape):
+    def level(time):
+        return shape((np.minimum(time, seconds - time) / 0.15).clip(max=1))
+
+    noise = _tracked(level(times(seconds)) * rng.standard_normal(len(times(seconds))))
+    assert np.abs(_error_db(noise, level, np.arange(0.08, seconds - 0.08, 0.02))).max() < 2
+
+
+def test_the_onset_of_a_closely_cropped_sound_is_no_fade(rng):
+    level = np.where(np.abs(times(0.704) - 0.352) < 0.31, 1, 0.03)
+    samples = level * rng.standard_normal(len(level))
+    assert snr(samples, pad_cli.denoise(samples, RATE)) > 15

@@ -242,7 +242,10 @@ def test_dense_song_needs_no_long_pause(rng, is_tonal):
 def test_a_trill_that_fills_its_clip_is_not_its_background(rng, on_s, off_s):
     time = times(40 * (on_s + off_s) + off_s)
     trill = (time % (on_s + off_s) > off_s) * np.sin(2 * np.pi * 4000 * time)
-    assert np.diff(_notes(trill + 0.1 * rng.standard_normal(len(time))))[:, 0] == pytest.approx([on_s] * 40, abs=0.003)
+    for noise in 0.1 * rng.standard_normal((4, len(time))):
+        first, *others = np.diff(_notes(trill + noise))[:, 0]
+        assert others == pytest.approx([on_s] * 39, abs=0.001)
+        assert first == pytest.approx(on_s, abs=0.004)  # Too little comes before it to place its start to the sample.
 
 
 def test_a_buzz_is_background_although_it_has_gaps_between_its_pulses(rng):

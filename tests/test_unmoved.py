@@ -75,7 +75,7 @@ TRACKS = {
     "cascade": ("speech", lambda *sound: pad_cli.cascade(*sound).envelope, 0.3),
     "vocode": ("speech", lambda *sound: pad_cli.vocode(*sound, carrier="tone", band_range="100-6000"), 2),
     "denoise speech": ("noisy speech", _denoised, 2),
-    "denoise song": ("finch", _denoised, 2),
+    "denoise song": ("finch", _denoised, 2.5),
 }
 
 

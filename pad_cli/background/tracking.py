@@ -1,9 +1,10 @@
 """The noise N(t, f) under a stretch of a spectrogram P(t, f).
 
-    N(t, f) = S(f) · 10^((g(t) + h(t, f)) / 10)
+    N(t, f) = S(f) · F(t) · 10^((g(t) + h(t, f)) / 10)
 
-S is a fine, fixed spectrum, hum and all. g is a level that all bands share, and h is each band's departure from it.
-Both walk on a grid of whole decibels, where they may drift or jump. In a band, let r = log mean(P / N). It holds
+S is a fine, fixed spectrum, hum and all. F is the gain of a fade at either end, without which a short clip would be one
+brief rise. g is a level that all bands share, and h is each band's departure from it. Both walk on a grid of whole
+decibels, where they may drift or jump. In a band, let r = log mean(P / N). It holds
 
     noise alone        a(r) = Gamma(e^r; shape k, mean 1) · e^r
     or something else  b(r) = _SOUND · (logistic(1.7 √k · r) + _HOLE)
@@ -62,6 +63,10 @@ _LASTING_FRAMES = 32
 _GUST_DB = 1.0
 # Between true pauses it may last five seconds. They last so many frames each way, which a fade or a drop-out does not.
 BURST_FRAMES, _PAUSE_FRAMES = 80, 8
+# A fade at an end is followed for so many frames. By then it is as slow as a gust.
+_LONGEST_FADE = 16
+# A linear or a cosine fade rises in a frame by at most this many times what it does in the next, and so much more.
+_FADE_SLOWING, _FADE_LAST_DB = 2.0, 2.0
 # For three frames of a pause, the median band is this near to the noise.
 _PAUSE_DB = 1.5
 # A band stands out only if it also has this share of all the noise's power. Less may be leakage, which flickers.
@@ -140,6 +145,8 @@ class Tracked(NamedTuple):
 def track(power: np.ndarray) -> Tracked:
     """`power` is (frames, bins), in a unit near its mean, and above 0."""
     bands = bands_of(power.shape[1])
+    fades = _fades(power, bands)
+    power = power / fades
     pooled = bands.means(power)
     loudness = running_mean(running_mean(np.log(pooled), 2, axis=0), 3)
     quiet = loudness <= np.partition(loudness, rank := int(_QUIET_SHARE * len(power)), axis=0)[rank]
@@ -172,12 +179,27 @@ def track(power: np.ndarray) -> Tracked:
         pooled * bands.widths / (explained + _LEAKAGE * explained.sum(axis=1, keepdims=True)), 2, axis=0
     )
     paused = running_lowest(np.abs(_middles(observed - decibels)) < _PAUSE_DB, 1) > 0
-    return Tracked(fitted, levels, 10 * math.log10(standing.max()), paused)
+    return Tracked(fitted, levels * fades, 10 * math.log10(standing.max()), paused)
 
 
 def _middles(decibels: np.ndarray) -> np.ndarray:
     """The median band's, in each frame."""
     return np.sort(decibels, axis=1)[:, decibels.shape[1] // 2]
+
+
+def _fades(power: np.ndarray, bands: Bands) -> np.ndarray:
+    """F, as (frames, 1). A fade rises from the first frame on, and levels off gradually. A sound's onset does not."""
+
+    def at_start(frames: np.ndarray) -> np.ndarray:
+        rises = _middles(np.diff(np.log(bands.means(frames[:_LONGEST_FADE])), axis=0)) / _NEPERS
+        rises, decibels = np.minimum.accumulate(rises.clip(0)), np.zeros(len(frames), np.float32)
+        following = 0.0
+        for frame in reversed(range(len(rises))):
+            following = min(rises[frame], _FADE_SLOWING * following + _FADE_LAST_DB)
+            decibels[frame] = decibels[frame + 1] - following
+        return decibels
+
+    return np.exp((at_start(power) + at_start(power[::-1])[::-1]) * _NEPERS)[:, None]
 
 
 def _without_brief_rises(decibels: np.ndarray) -> np.ndarray:

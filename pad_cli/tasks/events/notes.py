@@ -174,8 +174,8 @@ def _candidates(contrast: Contrast, usual: _Usual, gap: int, shape: Shape) -> _C
 
 
 def _without_pitch(rows: np.ndarray, decibels: np.ndarray, period: float) -> np.ndarray:
-    """Pulses that follow within a period are one note."""
-    first, stop = joined(rows[:, ::2], np.diff(rows[:, 1]) < period).T
+    """Pulses that follow within a period are one note. Their middles tell, for a flat one's peak may be anywhere."""
+    first, stop = joined(rows[:, ::2], np.diff(rows[:, ::2].mean(axis=1)) < period).T
     return np.column_stack([first, highest_in(decibels, first, stop), stop])
 
 
