@@ -229,7 +229,9 @@ def test_padding_is_not_taken_for_the_background(rng):
 
 
 @pytest.mark.parametrize("is_tonal", [False, True])
-def test_dense_song_needs_no_long_pause(rng, is_tonal):
+@pytest.mark.parametrize("seed", range(4))
+def test_dense_song_needs_no_long_pause(seed, is_tonal):
+    rng = np.random.default_rng(seed)
     envelope, truth = _song(rng, RATE, 0.12, 0.016, 14)
     first, last = round(truth[0, 0] * RATE) - 200, round(truth[-1, 1] * RATE) + 200
     wave = tone(len(envelope) / RATE, 2200) if is_tonal else rng.standard_normal(len(envelope))
@@ -243,9 +245,10 @@ def test_a_trill_that_fills_its_clip_is_not_its_background(rng, on_s, off_s):
     time = times(40 * (on_s + off_s) + off_s)
     trill = (time % (on_s + off_s) > off_s) * np.sin(2 * np.pi * 4000 * time)
     for noise in 0.1 * rng.standard_normal((4, len(time))):
-        first, *others = np.diff(_notes(trill + noise))[:, 0]
-        assert others == pytest.approx([on_s] * 39, abs=0.001)
-        assert first == pytest.approx(on_s, abs=0.004)  # Too little comes before it to place its start to the sample.
+        lengths_s = np.diff(_notes(trill + noise))[:, 0]
+        assert lengths_s[1:-1] == pytest.approx([on_s] * 38, abs=0.001)
+        # Too little lies beyond the outer two to place them to the sample.
+        assert lengths_s[[0, -1]] == pytest.approx(on_s, abs=0.004)
 
 
 def test_a_buzz_is_background_although_it_has_gaps_between_its_pulses(rng):

@@ -6,7 +6,9 @@ from reference import RATE, narrow, snr, times, tone
 from scipy import signal
 
 import pad_cli
+from pad_cli.numerics import workspace
 from pad_cli.numerics.signals import Signal
+from pad_cli.sound import vocoder
 from pad_cli.sound.banks import Complementary, Gammatones
 from pad_cli.sound.filtering import band_signals
 from pad_cli.sound.scales import SCALES, even_edges
@@ -190,6 +192,17 @@ def test_vocoding_in_blocks_leaves_no_seams(speech, monkeypatch):
     whole = pad_cli.vocode(speech, RATE)
     monkeypatch.setattr("pad_cli.numerics.workspace.BLOCK_SAMPLES", 8 * 30011)
     assert snr(whole, pad_cli.vocode(speech, RATE)) > 60
+
+
+@pytest.mark.parametrize("method", ["map", "hilbert"])
+@pytest.mark.parametrize("carrier", ["noise", "tone", "sound"])
+def test_low_bands_lose_nothing_by_being_vocoded_at_a_low_rate(speech, rng, monkeypatch, method, carrier):
+    sound, carrier = speech[: 3 * RATE + 7], rng.standard_normal(4 * RATE) if carrier == "sound" else carrier
+    monkeypatch.setattr(workspace, "BLOCK_SAMPLES", 4 * 20011)  # Blocks then start between the steps.
+    options = {"carrier": carrier, "method": method, "bands": 4, "band_range": "400-3000", "spacing": "log"}
+    thinned = pad_cli.vocode(sound, RATE, **options)
+    monkeypatch.setattr(vocoder, "_LONGEST_STEP", 1)
+    assert snr(pad_cli.vocode(sound, RATE, **options), thinned) > 55
 
 
 def test_the_interval_of_summed_bands_holds_their_sum(rng):

@@ -10,9 +10,9 @@ from scipy import linalg, ndimage
 from pad_cli.model.kernels import Matern
 from pad_cli.numerics import workspace
 from pad_cli.numerics.elementary import exponentiate
-from pad_cli.numerics.interpolation import interpolate, upsample
+from pad_cli.numerics.interpolation import interpolate, lines, upsample
 from pad_cli.numerics.pooling import Blocks, merge, pool
-from pad_cli.numerics.running import running_mean, running_range, running_sum, tent
+from pad_cli.numerics.running import closing, running_mean, running_range, running_sum, tent, under_slopes
 from pad_cli.numerics.signals import Signal
 from pad_cli.numerics.smoother import Chain, Smoother
 from pad_cli.sound.banks import Complementary
@@ -141,6 +141,23 @@ def test_blocks_are_summed_and_joined_at_their_centres(rng, size, skipped):
     centres = np.arange(len(sums)) * size - skipped + (size - 1) / 2
     assert blocks.sums(values) == pytest.approx(sums)
     assert blocks.at_nodes(sums, slice(1, 29)) == pytest.approx(np.interp(np.arange(1, 29), centres, sums))
+
+
+def test_lines_are_numpys_and_level_beyond_the_ends(rng):
+    values = rng.standard_normal(9).astype(np.float32)
+    assert lines(values, -1.3, 0.4, 30) == pytest.approx(np.interp(np.arange(30) * 0.4 - 1.3, np.arange(9), values))
+
+
+def test_a_closing_is_scipys(rng):
+    values = rng.standard_normal((2, 50))
+    assert np.array_equal(closing(values, 3), ndimage.grey_closing(values, (1, 7), mode="nearest"))
+
+
+def test_under_slopes_is_the_lowest_of_the_ramps_from_every_node(rng):
+    values, climbs = 5 * rng.standard_normal((30, 2)), rng.uniform(0, 1, (30, 2))
+    heights, lags = climbs.cumsum(axis=0), (np.arange(30) - np.arange(30)[:, None])[..., None]
+    ramps = values + np.where(lags < 0, heights[:, None] - heights, 0.7 * lags)
+    assert under_slopes(values, climbs, 0.7) == pytest.approx(ramps.min(axis=1), abs=1e-5)
 
 
 def test_the_series_for_exp_is_exact_to_rounding(rng):

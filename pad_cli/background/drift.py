@@ -98,7 +98,7 @@ def fit_drift(power: Power, held: Edits, offset: float, cutoff_hz: float, work: 
 
     def solve(core: Span) -> tuple[np.ndarray, bool]:
         start, stop = max(core[0] - _MARGIN_NODES, -1), min(core[1] + _MARGIN_NODES, grid.nodes + 2)
-        coverage, mean, variance = moments = Moments(*power.moments.read(start, stop).T.copy())
+        coverage, mean, _ = moments = Moments(*power.moments.read(start, stop).T.copy())
         coverage[: max(-start, 0)] = coverage[grid.nodes - start :] = 0
         mean -= offset
         weight, kept = _weights(moments), slice(core[0] - start, core[1] - start)

@@ -119,8 +119,8 @@ class Workspace:
         return Workspace(self.threads, self.progress, self._folder)
 
     def alone(self) -> Workspace:
-        """The same, without threads."""
-        return Workspace(1, self.progress, self._folder)
+        """One without threads, for work that stores little."""
+        return Workspace(1, self.progress)
 
     def close(self) -> None:
         self._finalise()

@@ -1,7 +1,6 @@
 """Every option, defined once. The flag, the preset key, the Python argument and the record all derive from here."""
 
 import functools
-import math
 import os
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -43,8 +42,6 @@ DEFAULT_OUT = "pad_out"
 MOST_LEVELS = 5
 MOST_CHANNELS = 256
 MOST_GAPS = 100_000
-# An envelope has next to nothing above 2.5 times its cut-off.
-ROWS_PER_TIMESCALE = 5
 
 MAIN, MODEL, BANDS, TABLES, EXCERPT = "Main options", "Model", "Bands", "Tables", "Part of the input"
 
@@ -319,16 +316,6 @@ class Settings:
     def is_literal(self) -> bool:
         """Whether the prior and the carrier's variance are both fixed, so that the input is taken at its word."""
         return self.length_scale is not None and self.carrier_variance is not None
-
-
-def table_rate(settings: Settings, timescale_s: float, sample_rate: float) -> float:
-    """The given rate, or the least round one that holds an envelope of this time-scale, up to the sample rate."""
-    if settings.rate:
-        return settings.rate
-    least = ROWS_PER_TIMESCALE / timescale_s * (1 - 1e-9)
-    exponent = math.floor(math.log10(least))
-    rates = (float(f"{digits}e{exponent}") for digits in (1, 2, 2.5, 4, 5, 8, 10))
-    return min(next(rate for rate in rates if rate >= least), sample_rate)
 
 
 @functools.cache

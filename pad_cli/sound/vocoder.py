@@ -41,7 +41,8 @@ def on_carrier(envelopes: Sequence[Track], carrier: Track, work: Workspace, mode
     if not carrier.bank:
         return product([*envelopes, carrier])
     check_match(envelopes[0], carrier)
-    return _vocoded(envelopes, functools.partial(_thinned, carrier), work, model)
+    steps = [1] * carrier.bands  # Divided by Hilbert's envelope, a band reaches far beyond itself, and would alias.
+    return _vocoded(envelopes, functools.partial(_thinned, carrier, steps), steps, work, model)
 
 
 def on_noise(envelopes: Sequence[Track], seeds: Sequence[int], work: Workspace, model: Track | None = None) -> Track:
@@ -59,7 +60,7 @@ def on_noise(envelopes: Sequence[Track], seeds: Sequence[int], work: Workspace, 
             wave = fft.irfft(np.pad(bins, [(0, 0), (lowest, 0)]), size // step)
             yield wave[:, margin // step :][:, : len(range(start, stop, step))]
 
-    return _vocoded(envelopes, bands, work, model)
+    return _vocoded(envelopes, bands, _steps(bank), work, model)
 
 
 def on_tones(envelopes: Sequence[Track], work: Workspace, model: Track | None = None) -> Track:
@@ -71,7 +72,7 @@ def on_tones(envelopes: Sequence[Track], work: Workspace, model: Track | None = 
         for step, centre_hz in zip(_steps(bank), bank.centres_hz, strict=True):
             yield np.sin(2 * np.pi * (centre_hz / bank.rate * np.arange(start, stop, step) % 1).astype(np.float32))
 
-    return _vocoded(envelopes, bands, work, model)
+    return _vocoded(envelopes, bands, _steps(bank), work, model)
 
 
 def _white(track: Track, seeds: Sequence[int]) -> Signal:
@@ -101,25 +102,26 @@ def _size(bank: Filterbank, span: Span) -> int:
     return _LONGEST_STEP * fast_size(-(-(span[1] - span[0] + 2 * _margin(bank)) // _LONGEST_STEP))
 
 
-def _thinned(track: Track, start: int, stop: int) -> Iterator[np.ndarray]:
-    assert track.bank
+def _thinned(track: Track, steps: Sequence[int], start: int, stop: int) -> Iterator[np.ndarray]:
     bands = track.read(start, stop).T.reshape(track.bands, track.channels, -1)
-    return (band[:, ::step] for band, step in zip(bands, _steps(track.bank), strict=True))
+    return (band[:, ::step] for band, step in zip(bands, steps, strict=True))
 
 
-def _vocoded(envelopes: Sequence[Track], carriers: _Thinned, work: Workspace, model: Track | None) -> Track:
+def _vocoded(
+    envelopes: Sequence[Track], carriers: _Thinned, steps: Sequence[int], work: Workspace, model: Track | None
+) -> Track:
     """A carrier may have any gain."""
     first, *others = envelopes
     for other in others:
         check_match(first, other)
     bank = first.bank
     assert bank
-    margin, steps = _margin(bank), _steps(bank)
+    margin = _margin(bank)
 
     def spectra(span: Span) -> Iterator[np.ndarray]:
         """Of each band's product with its margins, filtered, as (channels, bins)."""
         start, stop, size = max(span[0] - margin, 0), min(span[1] + margin, first.frames), _size(bank, span)
-        factors = zip(carriers(start, stop), *(_thinned(track, start, stop) for track in envelopes), strict=True)
+        factors = zip(carriers(start, stop), *(_thinned(track, steps, start, stop) for track in envelopes), strict=True)
         for step, (carrier, *levels), (bins, gains) in zip(steps, factors, all_gains(bank, size), strict=True):
             wave = math.prod(levels, start=carrier)
             lead, padded = (start - span[0] + margin) // step, np.zeros((first.channels, size // step), np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 from pad_cli.errors import InputError
 from pad_cli.numerics.signals import Grid, Signal
 from pad_cli.numerics.workspace import Span, Workspace, sample_blocks, spans
-from pad_cli.options.settings import Learned, Settings, table_rate
+from pad_cli.options.settings import Learned, Settings
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.filtering import band_signals
 from pad_cli.sound.selection import Recording
@@ -19,7 +19,7 @@ from pad_cli.tasks.envelope.channel import decompose
 from pad_cli.tasks.envelope.decomposition import Decomposition, Parts
 from pad_cli.tasks.envelope.describing import describe
 from pad_cli.tasks.envelope.plan import Plan, plan_of
-from pad_cli.tasks.envelope.table import Table, column_names
+from pad_cli.tasks.envelope.table import Table, column_names, table_rate
 
 # With shorter blocks, the time would go to the calls themselves. At a power of two, lanes would share cache lines.
 _LEAST_BLOCK = 4000

@@ -16,10 +16,11 @@ from pad_cli.model.levels import Timescale
 from pad_cli.model.links import NEUTRAL_OFFSET, Link
 from pad_cli.model.model import Coupling, MaternCarrier, Model
 from pad_cli.numerics.signals import Grid, Signal
-from pad_cli.options.settings import Learned, Settings, table_rate
+from pad_cli.options.settings import Learned, Settings
 from pad_cli.options.units import AUTO, format_seconds
 from pad_cli.sound.banks import Filterbank, filterbank
 from pad_cli.tasks.envelope.learned import recalled_timescales
+from pad_cli.tasks.envelope.table import table_rate
 
 # The white share of a Matérn carrier, as in the 2023 paper's synthetic experiment.
 DEFAULT_CARRIER_NOISE = 0.1

@@ -12,8 +12,10 @@ from pad_cli.errors import InputError
 from pad_cli.model.envelopes import INTERVAL_SDS, Curve, Envelopes
 from pad_cli.numerics.interpolation import FILTER_REACH, decimate
 from pad_cli.numerics.workspace import Span, sample_blocks
-from pad_cli.options.settings import BASELINES, ROWS_PER_TIMESCALE, Settings
+from pad_cli.options.settings import BASELINES, Settings
 
+# An envelope has next to nothing above 2.5 times its cut-off.
+_ROWS_PER_TIMESCALE = 5
 # From few samples, the mode of a log-envelope falls short by about this many times its variance.
 _MODE_BIAS = 0.7
 # Even a single lane has about so many values worked out for each node.
@@ -26,6 +28,16 @@ _HIGHEST_RATE_HZ = 10_000
 _QUIETEST_RISE = 1e-3
 # An excerpt starts with an onset in a band that is this many times as loud as just before. Less may be its wander.
 _LEAST_STEP = 2.0
+
+
+def table_rate(settings: Settings, timescale_s: float, sample_rate: float) -> float:
+    """The given rate, or the least round one that holds an envelope of this time-scale, up to the sample rate."""
+    if settings.rate:
+        return settings.rate
+    least = _ROWS_PER_TIMESCALE / timescale_s * (1 - 1e-9)
+    exponent = math.floor(math.log10(least))
+    rates = (float(f"{digits}e{exponent}") for digits in (1, 2, 2.5, 4, 5, 8, 10))
+    return min(next(rate for rate in rates if rate >= least), sample_rate)
 
 
 def column_names(settings: Settings) -> list[str]:
@@ -138,7 +150,7 @@ class _Source:
 
     def _resampled(self, at: Callable[[np.ndarray], np.ndarray], positions: np.ndarray) -> np.ndarray:
         # At the usual rate an envelope with a time-scale has nothing to alias, and rows are its exact values.
-        if self.period <= 1 or self.rate * min(self.finest.timescales_s, default=0) > 0.999 * ROWS_PER_TIMESCALE:
+        if self.period <= 1 or self.rate * min(self.finest.timescales_s, default=0) > 0.999 * _ROWS_PER_TIMESCALE:
             return at(positions)
         first = max(math.floor(positions[0] - FILTER_REACH * self.period), 0)
         values = at(

@@ -11,7 +11,7 @@ from scipy import fft
 
 from pad_cli.background.noise import Noise
 from pad_cli.model.envelopes import Envelopes
-from pad_cli.numerics.running import running_highest, running_mean
+from pad_cli.numerics.running import running_highest, running_lowest, running_mean
 from pad_cli.numerics.signals import Grid, Signal, spread
 from pad_cli.numerics.spectrogram import expected_periodogram, fast_size, framed, hann, periodograms, taper_correlation
 from pad_cli.numerics.workspace import Span, Spool, Workspace, node_blocks, sample_blocks
@@ -41,6 +41,8 @@ PITCH_S = 0.021
 _DIP_NODES, _DIP_SHARE, _DIP_DEPTH = 3, 0.04, 0.015
 # A buzz has such dips too, but with all that is as fast as a pitch smoothed away it stays over this.
 _BUZZ_DEPTH = 0.4
+# A trill leaks into so many bins each way, where its dips are too shallow to tell it by themselves.
+_LEAKED_BINS = 2
 # The noise in the gaps is about this many times as strong as its own dips.
 _OVER_DIPS = 5.0
 # Where the noise steps or fades, that is placed only to within so many of its frames, so the louder side is taken.
@@ -127,6 +129,7 @@ class Frames:
         slow = fft.idct(fft.dct(ratios, axis=0)[:slow_terms], n=len(ratios), axis=0)
         dips, slow_dips = np.quantile([running_mean(ratios, _DIP_NODES, axis=0), slow], _DIP_SHARE, axis=1)
         as_noise = np.maximum(dips / _DIP_DEPTH, slow_dips / _BUZZ_DEPTH) ** 3
+        as_noise = running_lowest(as_noise, _LEAKED_BINS)
         return replace(self, shares=np.maximum(as_noise, _OVER_DIPS * dips).clip(max=1))
 
     def background(self, samples: np.ndarray) -> np.ndarray:
