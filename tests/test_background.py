@@ -254,3 +254,10 @@ def test_the_onset_of_a_closely_cropped_sound_is_no_fade(rng):
     level = np.where(np.abs(times(0.704) - 0.352) < 0.31, 1, 0.03)
     samples = level * rng.standard_normal(len(level))
     assert snr(samples, pad_cli.denoise(samples, RATE)) > 15
+
+
+def test_the_swell_of_the_noise_steps_when_the_noise_does(rng):
+    noise = _tracked(np.where(times(12) < 6.016, 1, 3) * rng.standard_normal(12 * RATE))
+    passed, nodes = noise.unfiltered(Workspace()), np.arange(5900, 6150)
+    powers = noise.spectra_at(nodes * RATE // 1000).mean(axis=1) * noise.unit**2
+    assert passed.rms**2 * passed.swell.over(5900, 6150, 0.001) == pytest.approx(powers, rel=0.02)

@@ -166,7 +166,8 @@ def test_a_gap_holds_no_syllables_and_is_no_pause(rng):
 def test_real_speech_keeps_its_syllables_under_gain_padding_and_noise(speech, rng):
     plain = pad_cli.events(speech, RATE)["peak_s"]
     assert 44 <= len(plain) <= 54 and plain[0] > 0.2
-    assert pad_cli.events(speech / 1000, RATE)["peak_s"] == pytest.approx(plain, abs=1e-3)
+    for gain in (1e-3, 1e-20, 1e20):
+        assert pad_cli.events(speech * gain, RATE)["peak_s"] == pytest.approx(plain, abs=1e-3)
     for changed, delay_s in [
         (np.pad(speech, RATE), 1),
         (speech + 0.3 * speech.std() * rng.standard_normal(len(speech)), 0),
@@ -244,7 +245,7 @@ def test_dense_song_needs_no_long_pause(seed, is_tonal):
 def test_a_trill_that_fills_its_clip_is_not_its_background(rng, on_s, off_s):
     time = times(40 * (on_s + off_s) + off_s)
     trill = (time % (on_s + off_s) > off_s) * np.sin(2 * np.pi * 4000 * time)
-    for noise in 0.1 * rng.standard_normal((4, len(time))):
+    for noise in 0.1 * rng.standard_normal((10, len(time))):
         lengths_s = np.diff(_notes(trill + noise))[:, 0]
         assert lengths_s[1:-1] == pytest.approx([on_s] * 38, abs=0.001)
         # Too little lies beyond the outer two to place them to the sample.

@@ -12,6 +12,7 @@ from pad_cli.sound import vocoder
 from pad_cli.sound.banks import Complementary, Gammatones
 from pad_cli.sound.filtering import band_signals
 from pad_cli.sound.scales import SCALES, even_edges
+from pad_cli.sound.tracks import Track
 
 
 def _table(samples, preset="eeg", **options):
@@ -209,3 +210,13 @@ def test_the_interval_of_summed_bands_holds_their_sum(rng):
     found = pad_cli.demodulate(rng.standard_normal(20 * RATE), RATE, bands=28, sum_bands=True, power=0.6)
     table, truth = found.table(), np.sum((found.envelope * found.carrier).std(axis=0) ** 0.6)
     assert 0.935 < np.mean((table["envelope_lower"] < truth) & (truth < table["envelope_upper"])) < 0.985
+
+
+def test_any_span_of_a_vocoded_track_is_part_of_the_whole():
+    bank, envelopes = Complementary((100.0, 400.0, 2000.0), "erb", RATE), np.ones((RATE, 4))
+    sound = vocoder.on_noise(
+        [Track("", RATE, RATE, 2, bank, lambda *span: envelopes[slice(*span)])], [0], workspace.Workspace()
+    )
+    whole = sound.read(0, RATE)
+    assert snr(whole[1003:9000], sound.read(1003, 9000)) > 50
+    assert abs(np.corrcoef(whole.T)[0, 1]) < 0.1  # Each channel has a noise of its own.

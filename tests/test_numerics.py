@@ -204,3 +204,8 @@ def test_decimation_keeps_its_band_in_time_and_lets_nothing_alias_into_it(hertz,
     wave = np.sin(2 * np.pi * hertz * np.arange(4800) / 48000)
     found = decimated(Signal.holding(wave, 48000), 3000, workspace.Workspace())
     assert found.rate == 8000 and found.fetch(20, 780) == pytest.approx(gain * wave[::6][20:780], abs=0.003)
+
+
+def test_blocks_start_at_the_multiple_that_is_asked_for():
+    starts, stops = np.transpose(workspace.sample_blocks(1_000_000, width=3, multiple=700))
+    assert not (starts % 700).any() and list(starts[1:]) == list(stops[:-1]) and stops[-1] == 1_000_000

@@ -68,3 +68,16 @@ def test_the_picture_of_bands_has_a_tone_at_its_frequency_and_time(plotted):
 def test_the_spectrum_marks_its_peak(plotted):
     (axes,) = plotted((1 + 0.5 * np.sin(8 * np.pi * times(8))) * tone(8) / 4, "spectrum").axes
     assert axes.lines[-1].get_xydata()[0] == pytest.approx([4, 0.5], rel=0.05)
+
+
+def test_the_peaks_of_events_lie_on_their_envelope(talk):
+    events = pad_cli.events(talk, RATE)
+    envelope = events.plot().axes[0].lines[0]
+    drawn_db = np.interp(events["peak_s"], *envelope.get_data())
+    assert len(drawn_db) and drawn_db == pytest.approx(20 * np.log10(events["level"]), abs=0.5)
+
+
+def test_a_gap_is_drawn_as_silence_above_the_bands(plotted, talk):
+    sound = plotted(talk, "demodulate", "--bands", "4", "--gaps", "1-1.2").axes[0].collections[0]
+    first, last = extent(sound)
+    assert (first[0], last[0]) == pytest.approx((0, 3), abs=0.01)
