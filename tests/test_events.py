@@ -449,3 +449,9 @@ def test_one_shout_does_not_make_the_talker_distant(speech):
     shout = np.hanning(RATE // 2) * _buzz(0.5, 180) * 30 * speech.std()
     plain, after = (pad_cli.events(np.r_[speech, gain * shout], RATE)["peak_s"] for gain in (0, 1))
     assert len(after) >= len(plain) - 2
+
+
+def test_no_shortest_gap_parts_long_notes_that_nearly_touch(rng):
+    envelope, truth = _song(rng, RATE, 0.3, 0.025)
+    samples = envelope * tone(len(envelope) / RATE, 2200) + 0.1 * rng.standard_normal(len(envelope))
+    assert _notes(samples, shortest_gap=0) == pytest.approx(truth, abs=0.01)

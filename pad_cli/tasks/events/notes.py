@@ -124,11 +124,11 @@ class _Usual(NamedTuple):
 
 
 def find_notes(contrast: Contrast, limits: Limits, work: Workspace) -> Notes:
-    grid, usual = contrast.grid, _Usual()
+    grid, usual, gap_s = contrast.grid, _Usual(), limits.shortest_gap_s
+    longest_gap = grid.nodes if gap_s is None else int(gap_s / grid.step_s)
     for _ in range(_ROUNDS - 1):
-        usual = _Usual.among(_candidates(contrast, usual, usual.gap, _SHAPE), grid.step_s)
-    gap_s = limits.shortest_gap_s
-    gap = usual.gap if gap_s is None else min(usual.gap, int(gap_s / grid.step_s))
+        usual = _Usual.among(_candidates(contrast, usual, min(usual.gap, longest_gap), _SHAPE), grid.step_s)
+    gap = min(usual.gap, longest_gap)
     found = _candidates(contrast, usual, gap, _SHAPE)
     probability = found.clear * _likeness(found, usual, by_length=limits.shortest_s is None)
     if limits.ends_below_db:
