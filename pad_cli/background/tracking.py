@@ -67,6 +67,8 @@ BURST_FRAMES, _PAUSE_FRAMES = 80, 8
 _LONGEST_FADE = 16
 # A linear or a cosine fade rises in a frame by at most this many times what it does in the next, and so much more.
 _FADE_SLOWING, _FADE_LAST_DB = 2.0, 2.0
+# Steady noise seems to fade by up to this much. One that is twice as deep counts in full.
+_CHANCE_FADE_DB = 2.0
 # For three frames of a pause, the median band is this near to the noise.
 _PAUSE_DB = 1.5
 # A band stands out only if it also has this share of all the noise's power. Less may be leakage, which flickers.
@@ -197,7 +199,7 @@ def _fades(power: np.ndarray, bands: Bands) -> np.ndarray:
         for frame in reversed(range(len(rises))):
             following = min(rises[frame], _FADE_SLOWING * following + _FADE_LAST_DB)
             decibels[frame] = decibels[frame + 1] - following
-        return decibels
+        return decibels * np.clip(-decibels[0] / _CHANCE_FADE_DB - 1, 0, 1)
 
     return np.exp((at_start(power) + at_start(power[::-1])[::-1]) * _NEPERS)[:, None]
 
