@@ -29,7 +29,6 @@ _WATCH = """
 window.charts = {};
 let library;
 Object.defineProperty(window, "uPlot", {
-  configurable: true, // A frame's first document may hand its window on to the next, and this then runs again.
   get: () => library,
   set(real) {
     library = new Proxy(real, { construct: (_, given) => (charts[given[2].id] = new real(...given)) });
@@ -78,7 +77,8 @@ def show(browser, tmp_path):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
         page.set_default_timeout(100_000)
-        page.add_init_script(_EAVESDROP + _WATCH + script)
+        # Not within a frame, whose own scripts may run before these, and declare uPlot first.
+        page.add_init_script(f"if (window === top) {{ {_EAVESDROP + _WATCH + script} }}")
         (tmp_path / "page.html").write_text(html, encoding="utf-8")
         page.goto((tmp_path / "page.html").as_uri())
         page.frames[-1].wait_for_selector("#command:has-text('pad')")
