@@ -15,7 +15,7 @@ from pad_cli.numerics.spectrogram import fast_size
 from pad_cli.numerics.workspace import Spool, Workspace, sample_blocks
 from pad_cli.sound.banks import Filterbank
 from pad_cli.sound.edges import Edges
-from pad_cli.sound.filtering import analytic_frames, band_signals, quadrature
+from pad_cli.sound.filtering import analytic_frames, band_signals, in_own_unit, quadrature
 from pad_cli.sound.power import Nodes, Power, pool_bands, pool_signal
 
 _PHASE_OVERSAMPLING = 3
@@ -167,7 +167,7 @@ class Banded:
 
         def lane(band: int) -> Lane:
             # A band's samples are independent no faster than twice its width.
-            signal, rate = band_of(sound.signal, bank, band), 2 * bank.widths_hz[band].fluctuating
+            signal, rate = band_of(sound.signal, bank, band), 2 * bank.widths_hz[band]
             return Lane(signal, grid, lambda grid: pooled(grid)[band], rate, 1.0, unit=unit, edits=sound.edits.spans)
 
         self.lanes = [lane(band) for band in range(bank.count)]
@@ -186,8 +186,7 @@ class Banded:
 
     def phases(self, start: int, stop: int) -> list[Piece]:
         """Each band is made at a low rate, which leaves room for its phase to be wider than it is itself."""
-        samples = np.nan_to_num(self._signal.fetch(start, stop))
-        samples = (samples / (np.abs(samples).max() or 1)).astype(np.float32)
+        samples = in_own_unit(self._signal.fetch(start, stop))
         spectrum, size, pieces = np.fft.rfft(samples), len(samples), []
         for _, bins in self._bank.spectra(spectrum, size, range(self._bank.count)):
             points = fast_size(_PHASE_OVERSAMPLING * max(len(bins), 8))

@@ -52,7 +52,7 @@ def lines(values: np.ndarray, first: float, step: float, count: int) -> np.ndarr
 
 @compiled
 def _lines(values: np.ndarray, first: float, step: float, points: np.ndarray) -> None:
-    """np.interp, which must search for each point, takes five times as long."""
+    """np.interp, which must search for each point, takes over twice as long."""
     for i in range(len(points)):
         position = min(max(first + i * step, 0.0), len(values) - 2.0)
         node = np.uint32(position)

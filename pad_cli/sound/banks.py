@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,13 +21,6 @@ DEFAULT_BAND_RANGE_HZ = (50.0, 8000.0)
 # In a gammatone's bandwidths b. Its skirts are faded out between these distances, from 46 to 57 dB down. It rings
 # for so many cycles of b.
 _GAMMATONE_ERBS, _GAMMATONE_FADE, _GAMMATONE_CYCLES = 1.019, (3.6, 5.0), 5
-
-
-class Widths(NamedTuple):
-    """In hertz: the width of white noise that a band lets through, and the width that its power fluctuates like."""
-
-    passed: float
-    fluctuating: float
 
 
 @dataclass(frozen=True)
@@ -101,9 +94,10 @@ class Filterbank(ABC):
         return [(hertz, self.response(band, hertz)) for band, hertz in enumerate(grids)]
 
     @cached_property
-    def widths_hz(self) -> list[Widths]:
+    def widths_hz(self) -> list[float]:
+        """Of flat noise whose power fluctuates as each band's does."""
         sums = ((np.trapezoid(gain**2, hertz), np.trapezoid(gain**4, hertz)) for hertz, gain in self._sampled)
-        return [Widths(float(second), float(second**2 / fourth)) for second, fourth in sums]
+        return [float(second**2 / fourth) for second, fourth in sums]
 
     def gains(self, band: int, size: int) -> tuple[slice, np.ndarray]:
         """The bins that a band passes of a real FFT of `size`, and its gain at each."""

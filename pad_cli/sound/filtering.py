@@ -69,10 +69,15 @@ def decimated(signal: Signal, top_hz: float, work: Workspace) -> Signal:
     return Signal(len(stored), signal.rate / factor, stored.read, signal.has_gaps)
 
 
+def in_own_unit(samples: np.ndarray) -> np.ndarray:
+    """Over their peak, where single precision is enough. What is missing is 0."""
+    present = np.nan_to_num(samples)
+    return (present / (np.abs(present).max() or 1)).astype(np.float32)
+
+
 def analytic_frames(frames: np.ndarray) -> np.ndarray:
     """The analytic signal of each row by itself, in a unit of its own. It is rough near the ends."""
-    size, present = fast_size(frames.shape[1]), np.nan_to_num(frames)
-    scaled = (present / (np.abs(present).max() or 1)).astype(np.float32)
+    size, scaled = fast_size(frames.shape[1]), in_own_unit(frames)
     analytic = scaled + 1j * fft.irfft(-1j * fft.rfft(scaled, size), size)[:, : frames.shape[1]]
     analytic[np.isnan(frames)] = np.nan
     return analytic
